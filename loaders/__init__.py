@@ -1,0 +1,1 @@
+"""Where the data lands: archives, warehouses and dbt builds."""

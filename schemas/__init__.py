@@ -1,0 +1,1 @@
+"""What the data is: entities, batches, and how a payload becomes Arrow."""

@@ -1,0 +1,1 @@
+"""How the data moves: sources, buses, sinks and the command line."""
