@@ -1,0 +1,1 @@
+"""Real servers for tests, benchmarks and `make services`, on loopback and without Docker."""
