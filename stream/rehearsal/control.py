@@ -24,9 +24,7 @@ def control(rehearsal: Rehearsal, request: Request) -> Reply:
 def _obey(rehearsal: Rehearsal, request: Request) -> Reply:
     match request.method, request.path.removeprefix(PREFIX).split("/"):
         case "GET", ["requests"]:
-            return json_reply(
-                200, {"counts": dict(rehearsal.counts()), "log": rehearsal.requests()}
-            )
+            return json_reply(200, {"counts": {**rehearsal.counts()}, "log": rehearsal.requests()})
         case "DELETE", ["requests"]:
             rehearsal.forget_requests()
         case "POST", ["faults"]:

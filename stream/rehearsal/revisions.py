@@ -59,16 +59,19 @@ class _Session:
     @cached_property
     def laps(self) -> dict[tuple[float, float], tuple[float, float]]:
         """Each lap's start and end. A lap without a start follows its driver's previous one."""
+        laps = {_lap_key(lap): lap for lap in self._recording.rows("laps").objects()}
+        starts_s = {key: epoch_seconds(lap.get("date_start")) for key, lap in laps.items()}
         spans: dict[tuple[float, float], tuple[float, float]] = {}
         last_end_s: dict[float, float] = {}
-        for lap in sorted(self._recording.rows("laps").objects(), key=_lap_key):
-            driver, _ = key = _lap_key(lap)
-            start_s = _known(
-                epoch_seconds(lap.get("date_start")), last_end_s.get(driver, self.start_s)
-            )
+        for (driver, number), lap in sorted(laps.items()):
+            start_s = _known(starts_s[driver, number], last_end_s.get(driver, self.start_s))
+            next_s = _known(starts_s.get((driver, number + 1), math.nan), math.inf)
             sectors_s = sum(_number(lap, fields[0]) for fields in _FILLED_BY_SECTOR)
-            last_end_s[driver] = start_s + (_number(lap, "lap_duration") or sectors_s)
-            spans[key] = start_s, last_end_s[driver]
+            untimed_s = sectors_s if math.isinf(next_s) else math.inf
+            duration_s = _number(lap, "lap_duration") or untimed_s
+            # An out-lap's duration can include time in the garage, before its start.
+            last_end_s[driver] = max(start_s, min(start_s + duration_s, next_s))
+            spans[driver, number] = start_s, last_end_s[driver]
         return spans
 
     @cached_property
