@@ -1,0 +1,68 @@
+{#-
+A table whose partitions in scope are replaced in one atomic step, also by no rows at all.
+
+dbt's incremental strategies take the partitions to replace from the new rows, so they would keep
+a partition whose rows have all been withdrawn. Name the column in `meta.partition_column`, and
+filter the model's inputs with `in_scope` so that it reads no more than it replaces.
+-#}
+{% materialization by_partition, default %}
+    {%- set column = config.meta_get('partition_column') -%}
+    {%- if not column -%}
+        {{ exceptions.raise_compiler_error(model.name ~ ' is by_partition: set its meta.partition_column.') }}
+    {%- endif -%}
+    {%- set existing = load_cached_relation(this) -%}
+    {%- set table = this.incorporate(type='table') -%}
+    {%- set new_rows -%}
+        select * from (
+            {{ compiled_code }}
+        ) as built
+        where {{ in_scope(column) }}
+    {%- endset -%}
+
+    {{ run_hooks(pre_hooks) }}
+    {%- if build_scope() is none -%}
+        {%- if existing and not can_replace(existing) -%}
+            {%- do adapter.drop_relation(existing) -%}
+        {%- endif -%}
+        {%- call statement('main') %}{{ replace_table(table, new_rows) }}{% endcall -%}
+        {%- do persist_docs(table, model) -%}
+    {%- else -%}
+        {%- call statement('main') %}{{ replace_partitions(table, column, new_rows) }}{% endcall -%}
+    {%- endif -%}
+    {{ run_hooks(post_hooks) }}
+    {%- do apply_grants(table, config.get('grants'), should_revoke(existing, full_refresh_mode=false)) -%}
+    {%- do adapter.commit() -%}
+    {{ return({'relations': [table]}) }}
+{% endmaterialization %}
+
+
+{% macro can_replace(existing) -%}
+    {%- if target.type == 'bigquery' and existing.is_table -%}
+        {%- set partition_by = adapter.parse_partition_by(config.get('partition_by')) -%}
+        {{ return(adapter.is_replaceable(existing, partition_by, config.get('cluster_by'))) }}
+    {%- endif -%}
+    {{ return(existing.is_table) }}
+{%- endmacro %}
+
+
+{% macro replace_table(table, new_rows) -%}
+    {%- if target.type == 'bigquery' -%}
+        {{ create_table_as(false, table, new_rows) }}
+    {%- else -%}
+        create or replace table {{ table }} as {{ new_rows }}
+    {%- endif -%}
+{%- endmacro %}
+
+
+{% macro replace_partitions(table, column, new_rows) -%}
+    {%- if target.type == 'bigquery' -%}
+        merge into {{ table }} as old_rows
+        using ({{ new_rows }}) as new_rows
+        on false
+        when not matched by source and {{ in_scope('old_rows.' ~ column) }} then delete
+        when not matched then insert row
+    {%- else -%}
+        delete from {{ table }} where {{ in_scope(column) }};
+        insert into {{ table }} by name {{ new_rows }}
+    {%- endif -%}
+{%- endmacro %}

@@ -1,0 +1,9 @@
+{#- A generic test: `columns` are all set, and no two rows share them. One scan does for both. -#}
+{% test grain(model, columns) %}
+    select
+        {{ columns | join(', ') }},
+        count(*) as row_count
+    from {{ model }}
+    group by {{ columns | join(', ') }}
+    having count(*) > 1 {%- for column in columns %} or {{ column }} is null{% endfor %}
+{% endtest %}

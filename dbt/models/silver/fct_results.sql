@@ -1,0 +1,2 @@
+select * from {{ ref('stg_results') }}
+where {{ in_scope('session_key') }}

@@ -1,0 +1,2 @@
+select * from {{ ref('base_flagged_laps') }}
+where session_kind in ('race', 'sprint')
