@@ -64,6 +64,9 @@ class Kafka(Service):
             "auto.create.topics.enable": "false",
             "offsets.topic.replication.factor": 1,
             "offsets.topic.num.partitions": 1,
+            "transaction.state.log.num.partitions": 1,
+            "transaction.state.log.replication.factor": 1,
+            "transaction.state.log.min.isr": 1,
             # Small, and quick to rebalance and to come back.
             "group.initial.rebalance.delay.ms": 0,
             "group.min.session.timeout.ms": 1000,
