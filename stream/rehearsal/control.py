@@ -24,7 +24,8 @@ def control(rehearsal: Rehearsal, request: Request) -> Reply:
 def _obey(rehearsal: Rehearsal, request: Request) -> Reply:
     match request.method, request.path.removeprefix(PREFIX).split("/"):
         case "GET", ["requests"]:
-            return json_reply(200, {"counts": {**rehearsal.counts()}, "log": rehearsal.requests()})
+            seen: dict[str, object] = {"counts": rehearsal.counts(), "log": rehearsal.requests()}
+            return json_reply(200, seen)
         case "DELETE", ["requests"]:
             rehearsal.forget_requests()
         case "POST", ["faults"]:

@@ -3,7 +3,8 @@
 import asyncio
 import logging
 import math
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any, NoReturn
 from urllib.parse import urlsplit
@@ -15,6 +16,7 @@ from schemas.errors import F1StreamError, UsageError
 from stream.rehearsal.api import Rehearsal
 from stream.rehearsal.playback import Player
 from stream.rehearsal.rows import epoch_seconds
+from stream.tasks import task_group
 
 log = logging.getLogger(__name__)
 
@@ -66,14 +68,16 @@ class Feed:
         return [
             self._message(time_s, endpoint, row)
             for time_s, endpoint, row in arrivals
-            if isinstance(row, dict) and not self._rehearsal.drops_message(endpoint, time_s)
+            if row and not self._rehearsal.drops_message(endpoint, time_s)
         ]
 
     def is_behind(self) -> bool:
         behind_s = self._rehearsal.now().timestamp() - self._sent_until_s
         return self._rehearsal.player is not None and behind_s > _MOST_PLAYED_S_AT_ONCE
 
-    def _arrivals(self, player: Player, until_s: float) -> Iterator[tuple[float, str, Any]]:
+    def _arrivals(
+        self, player: Player, until_s: float
+    ) -> Iterator[tuple[float, str, dict[str, Any]]]:
         for recording in self._rehearsal.library.recordings.values():
             # Sessions on other days are not worth indexing.
             start_s = epoch_seconds(recording.session.get("date_start"))
@@ -82,7 +86,7 @@ class Feed:
             for endpoint, timeline in player.timelines(recording).items():
                 indices = timeline.arriving(self._sent_until_s, until_s)
                 if endpoint in _KEYS and len(indices):
-                    rows = msgspec.json.decode(timeline.versions.payload(indices))
+                    rows = timeline.versions.objects(indices)
                     for time_s, row in zip(timeline.appears_s[indices].tolist(), rows, strict=True):
                         yield time_s, endpoint, row
 
@@ -101,7 +105,7 @@ def _key_part(value: object) -> str:
     return str(value if math.isnan(seconds) else round(seconds * 1000))
 
 
-def broker_address(url: str) -> tuple[str, int]:
+def _address(url: str) -> tuple[str, int]:
     try:
         parts = urlsplit(url)
         if parts.scheme == "mqtt" and parts.hostname and "@" not in url:
@@ -111,24 +115,38 @@ def broker_address(url: str) -> tuple[str, int]:
     raise UsageError("--mqtt takes a broker that needs no password, like mqtt://127.0.0.1:1883.")
 
 
-async def publish(rehearsal: Rehearsal, url: str) -> NoReturn:
+@asynccontextmanager
+async def publishing(rehearsal: Rehearsal, url: str) -> AsyncIterator[None]:
+    """Publishes in the background. Raises on entry unless the broker is there."""
+    connected = asyncio.Event()
+    async with task_group() as tasks:
+        publisher = tasks.create_task(publish(rehearsal, url, connected))
+        await connected.wait()
+        yield
+        publisher.cancel()
+
+
+async def publish(
+    rehearsal: Rehearsal, url: str, connected: asyncio.Event | None = None
+) -> NoReturn:
     """Runs until cancelled. As on the hosted feed, what falls due while disconnected is lost."""
-    host, port = broker_address(url)
-    has_connected = is_connected = False
+    host, port = _address(url)
+    connected = connected or asyncio.Event()
     while True:
+        was_up = False
         try:
             async with aiomqtt.Client(host, port) as client:
-                has_connected = is_connected = True
+                was_up = True
+                connected.set()
                 await _send(client, Feed(rehearsal), rehearsal)
         except aiomqtt.MqttError as error:
-            if not has_connected:
+            if not connected.is_set():
                 raise F1StreamError(
                     f"Cannot connect to the MQTT broker at {url} ({error}). "
                     f"Start one, for example with: mosquitto -p {port}"
                 ) from error
-            if is_connected:
+            if was_up:
                 log.warning("Lost the MQTT broker at %s. Trying again until it is back.", url)
-            is_connected = False
             await rehearsal.clock.sleep(_RECONNECT_AFTER_S)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from stream.rehearsal.filters import Condition
 from stream.rehearsal.recording import Recording
-from stream.rehearsal.rows import Floats, Indices, Rows, epoch_seconds
+from stream.rehearsal.rows import Floats, Indices, Rows, epoch_seconds, is_number
 
 Row = dict[str, Any]
 # A version is a time and the fields that still differ from the finished row, which comes last.
@@ -155,8 +155,7 @@ def _lap_key(lap: Row) -> tuple[float, float]:
 
 
 def _number(row: Row, field: str) -> float:
-    value = row.get(field)
-    return value if isinstance(value, int | float) else 0
+    return float(row[field]) if is_number(row.get(field)) else 0
 
 
 def _known(seconds: float, otherwise: float) -> float:

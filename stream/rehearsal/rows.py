@@ -29,12 +29,12 @@ class Column:
     def __init__(self, texts: Iterable[bytes]) -> None:
         codes: dict[bytes, int] = defaultdict(count().__next__)
         self._codes = np.fromiter(map(codes.__getitem__, texts), np.int32)
-        self._distinct = [msgspec.json.decode(text) for text in codes]
+        self._distinct = [_value_of(text) for text in codes]
 
     @cached_property
     def numbers(self) -> Floats:
         """NaN where a row has no number."""
-        return self._each(lambda value: value if type(value) in (int, float) else np.nan, float)
+        return self._each(lambda value: value if is_number(value) else np.nan, float)
 
     @cached_property
     def times(self) -> Floats:
@@ -59,6 +59,18 @@ class Column:
 
     def _each(self, convert: Callable[[Any], Any], dtype: type) -> NDArray[Any]:
         return np.array([convert(value) for value in self._distinct], dtype)[self._codes]
+
+
+def _value_of(text: bytes | msgspec.Raw) -> Any:
+    """None for what Python cannot hold. The row is still served: it is for the client to reject."""
+    try:
+        return msgspec.json.decode(text)
+    except (msgspec.MsgspecError, UnicodeError, RecursionError):
+        return None
+
+
+def is_number(value: Any) -> bool:
+    return type(value) in (int, float) and abs(value) < 2**63
 
 
 def epoch_seconds(value: object) -> float:
@@ -119,9 +131,9 @@ class Rows:
     def split(self, indices: Indices | None = None) -> list[msgspec.Raw]:
         return msgspec.json.decode(self.payload(indices), type=list[msgspec.Raw])
 
-    def objects(self) -> list[dict[str, Any]]:
-        """One dictionary a row, empty for a row that is no object. For small endpoints only."""
-        return [row if isinstance(row, dict) else {} for row in msgspec.json.decode(self.payload())]
+    def objects(self, indices: Indices | None = None) -> list[dict[str, Any]]:
+        """One dictionary a row, empty for a row that is unreadable. Not for rows in bulk."""
+        return [row if isinstance(row, dict) else {} for row in map(_value_of, self.split(indices))]
 
     def rekeyed(self, keys: Mapping[str, int]) -> "Rows":
         """The same rows, sharing their memory, sent under other keys than they are filtered by."""

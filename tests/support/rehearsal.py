@@ -13,6 +13,7 @@ from stream.rehearsal.messages import Request
 from stream.rehearsal.playback import Playback
 from stream.rehearsal.recording import Recording, read_folders
 from stream.rehearsal.server import serve_in_thread
+from stream.rehearsal.stage import settings_for
 from stream.rehearsal.timeline import Lateness
 
 __all__ = [
@@ -51,11 +52,7 @@ class Server:
     @property
     def env(self):
         """The settings that point f1stream at this server."""
-        return {
-            "F1STREAM_API_URL": self.url,
-            "F1STREAM_CIRCUITS_URL": f"{self.root}/circuits",
-            **({"F1STREAM_API_RATE": "none"} if self.rehearsal.rules.tier is Tier.NONE else {}),
-        }
+        return settings_for(self.rehearsal, self.root)
 
 
 @contextmanager

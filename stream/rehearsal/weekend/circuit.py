@@ -47,10 +47,10 @@ def _lay_out() -> tuple[Points, list[int]]:
     return points, [round(cell) for cell in cells[1 + len(share) // 2 :: len(share)]]
 
 
-def _accelerated(speed: Floats | float, distance_m: Floats) -> Floats:
+def _accelerated(speed: Floats | float, distance_m: NDArray[np.floating]) -> Floats:
     """At full throttle, against drag that grows with the square of speed."""
     still_to_gain = np.exp(-2 * _ACCELERATING * distance_m / _TOP_SPEED**2)
-    return np.sqrt(_TOP_SPEED**2 - (_TOP_SPEED**2 - speed**2) * still_to_gain)
+    return np.asarray(np.sqrt(_TOP_SPEED**2 - (_TOP_SPEED**2 - speed**2) * still_to_gain))
 
 
 def _fastest_speeds() -> Floats:

@@ -1,4 +1,4 @@
-"""The race: tyres wear, fuel burns, cars stop, and one breaks down and brings the safety car out."""
+"""The race: tyres wear, fuel burns, cars stop, and a breakdown brings the safety car out."""
 
 import math
 
@@ -128,7 +128,7 @@ class _Race:
         gap_s = drive.now_s + cells_s.sum() - ahead.now_s
         if -_PASSING_MARGIN_S < gap_s < _FOLLOWING_GAP_S:
             held_up_s = _FOLLOWING_GAP_S * self._random.uniform(0.5, 1.3) - gap_s
-            return cells_s * (1 + max(held_up_s, 0) / float(cells_s.sum()))
+            return cells_s * float(1 + max(held_up_s, 0) / cells_s.sum())
         return cells_s
 
     def _neutralised(self, drive: Drive, lap: int, cells_s: Floats, ahead: Drive | None) -> Floats:
