@@ -15,26 +15,47 @@ pace as (
     group by session_key, driver_number
 ),
 
--- The order on the road: most laps first, then first across the line, before any penalty.
-last_crossings as (
-    select laps.session_key, laps.driver_number, laps.lap_number, laps.ended_at
-    from laps
-    left join {{ scoped('fct_results') }} as results on {{ same_driver('laps', 'results') }}
-    where laps.position is not null and laps.lap_number <= coalesce(results.laps_completed, laps.lap_number)
-    qualify
-        row_number() over (partition by laps.session_key, laps.driver_number order by laps.lap_number desc) = 1
-        -- Where the last lap is missing, the place on the road is unknown.
-        and laps.lap_number = coalesce(results.laps_completed, laps.lap_number)
+-- Compared lap by lap, so that both cars have the same fuel and the same track.
+teammate_pace as (
+    select
+        pairs.session_key,
+        pairs.driver_number,
+        {{ exact_median('own.lap_time_s - other.lap_time_s') }} as pace_gap_s
+    from {{ scoped('int_teammates') }} as pairs
+    inner join laps as own on {{ same_driver('pairs', 'own') }}
+    inner join laps as other
+        on
+            pairs.session_key = other.session_key
+            and pairs.teammate_number = other.driver_number
+            and own.lap_number = other.lap_number
+    where own.is_valid_lap and other.is_valid_lap
+    group by pairs.session_key, pairs.driver_number
 ),
 
+-- Each car's last crossing, leaving out any after its race was over.
+last_crossings as (
+    select
+        crossings.*,
+        coalesce(results.laps_completed, crossings.lap_number) as laps_completed
+    from {{ scoped('int_lap_crossings') }} as crossings
+    left join {{ scoped('fct_results') }} as results on {{ same_driver('crossings', 'results') }}
+    where coalesce(crossings.lap_number <= results.laps_completed, true)
+    qualify row_number() over (
+        partition by crossings.session_key, crossings.driver_number order by crossings.lap_number desc
+    ) = 1
+),
+
+-- Most laps first, then first across the line. It is unknown among cars that went as far as one
+-- whose last lap is missing.
 road_order as (
     select
         session_key,
         driver_number,
         row_number() over (
-            partition by session_key order by lap_number desc, ended_at, driver_number
+            partition by session_key order by laps_completed desc, position, driver_number
         ) as road_position
     from last_crossings
+    qualify min(lap_number = laps_completed) over (partition by session_key, laps_completed)
 ),
 
 strategies as (
@@ -97,21 +118,18 @@ select
     pace.median_pace_s,
     pace.median_clean_pace_s,
     pairs.teammate_number,
-    round(10000 * (pace.median_clean_pace_s - teammate_pace.median_clean_pace_s)) / 10000
-        as clean_pace_gap_to_teammate_s,
+    teammate_pace.pace_gap_s as pace_gap_to_teammate_s,
     {{ thousandths('results.duration_s - teammate_results.duration_s') }} / 1000
         as finish_gap_to_teammate_s
 from {{ scoped('dim_drivers') }} as drivers
 inner join {{ ref('dim_sessions') }} as sessions on drivers.session_key = sessions.session_key
 left join {{ scoped('fct_results') }} as results on {{ same_driver('drivers', 'results') }}
 left join {{ scoped('base_grid') }} as grid on {{ same_driver('drivers', 'grid') }}
-{%- for part in ('pace', 'road_order', 'strategies', 'stops', 'penalties') %}
+{%- for part in ('pace', 'teammate_pace', 'road_order', 'strategies', 'stops', 'penalties') %}
 left join {{ part }} on {{ same_driver('drivers', part) }}
 {%- endfor %}
 left join monitored on drivers.session_key = monitored.session_key
 left join {{ scoped('int_teammates') }} as pairs on {{ same_driver('drivers', 'pairs') }}
-left join pace as teammate_pace
-    on pairs.session_key = teammate_pace.session_key and pairs.teammate_number = teammate_pace.driver_number
 left join {{ scoped('fct_results') }} as teammate_results
     on
         pairs.session_key = teammate_results.session_key

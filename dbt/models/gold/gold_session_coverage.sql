@@ -156,6 +156,11 @@ faults as (
         from {{ scoped('fct_pits') }} as passes
         where is_inferred
         union all
+        -- Even the shortest race that counts gives points to the first five.
+        select results.session_key, 'session_results'
+        from {{ scoped('fct_results') }} as results
+        where results.position <= 5 and results.points = 0
+        union all
         select session_key, 'drivers'
         from {{ scoped('dim_drivers') }} as drivers
         where full_name is null or team_name is null

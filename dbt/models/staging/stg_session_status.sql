@@ -4,11 +4,11 @@ with messages as (
         messages.sent_at,
         messages.signal,
         messages.message,
-        messages.qualifying_phase,
         coalesce(sessions.is_race, false) as is_race,
         coalesce(sessions.is_qualifying, false) as is_qualifying,
         sessions.utc_offset_s,
         {{ captured('messages.message', 'RESUMED? AT ([0-9]{1,2}:[0-9]{2})') }} as resumption_clock,
+        max(messages.qualifying_phase) over so_far as stated_phase,
         max(if(messages.signal = 'red_flag', messages.sent_at, null)) over so_far as stopped_at,
         max(if(messages.signal = 'finished', messages.sent_at, null)) over so_far as finished_at
     from {{ ref('stg_race_control') }} as messages
@@ -23,7 +23,7 @@ with messages as (
 placed as (
     select
         *,
-        coalesce(stopped_at > finished_at, stopped_at is not null) as follows_red_flag,
+        coalesce(stopped_at >= finished_at, stopped_at is not null) as follows_red_flag,
         if(
             signal = 'resumption_announced',
             {{ local_clock_to_utc('resumption_clock', 'sent_at', 'utc_offset_s') }},
@@ -32,8 +32,8 @@ placed as (
     from messages
 ),
 
--- TRACK CLEAR comes minutes early. Take the status message, else the time last announced, else
--- the first sign that cars are running.
+-- TRACK CLEAR comes minutes early. Take the status message, else the green light, which races do
+-- not get, else the time last announced, else the first sign that cars are running.
 resumptions as (
     select
         session_key,
@@ -44,26 +44,38 @@ resumptions as (
     qualify row_number() over (
         partition by session_key, stopped_at
         order by
-            case signal when 'started' then 1 when 'resumption_announced' then 2 else 3 end,
+            case
+                when signal = 'started' then 1
+                when signal = 'green_light' and not is_race then 2
+                when signal = 'resumption_announced' then 3
+                else 4
+            end,
             if(signal = 'resumption_announced', -1, 1) * {{ to_micros('sent_at') }},
             message
     ) = 1
 ),
 
 -- Before a race, the pit exit also opens for the laps to the grid, so its last green light counts.
+-- In qualifying, the first one after each chequered flag opens a phase.
 starts as (
     select
         session_key,
         sent_at,
         message,
-        qualifying_phase
+        if(
+            is_qualifying,
+            greatest(
+                coalesce(stated_phase, 1),
+                dense_rank() over (partition by session_key order by finished_at nulls first)
+            ),
+            null
+        ) as phase
     from placed
     where
         signal in ('green_light', 'started')
-        and not follows_red_flag
-        and (is_qualifying or finished_at is null)
+        and (is_qualifying or (stopped_at is null and finished_at is null))
     qualify row_number() over (
-        partition by session_key, finished_at, qualifying_phase
+        partition by session_key, finished_at, stated_phase
         order by
             is_race and signal = 'started' desc,
             if(is_race, -1, 1) * {{ to_micros('sent_at') }},
@@ -72,8 +84,9 @@ starts as (
 ),
 
 events as (
-    select session_key, sent_at as occurred_at, 'started' as status, message, qualifying_phase
+    select session_key, sent_at as occurred_at, 'started' as status, message, phase as opened_phase
     from starts
+    where coalesce(phase, 1) <= 3
     union all
     select session_key, effective_at, 'resumed', message, null
     from resumptions
@@ -83,39 +96,26 @@ events as (
     where signal in ('red_flag', 'finished')
 ),
 
--- One event can be told twice, as by CHEQUERED FLAG and SESSION FINISHED.
-changes as (
-    select *
-    from events
-    qualify
-        status is distinct from
-        lag(status) over (partition by session_key order by occurred_at, status, message)
-        or qualifying_phase
-        > lag(qualifying_phase) over (partition by session_key order by occurred_at, status, message)
-),
-
-counted as (
+compared as (
     select
-        *,
-        {{ count_if("status = 'started'") }} over so_far as start_count,
-        {{ carried('qualifying_phase', 'so_far') }} as stated_phase
-    from changes
-    window so_far as (
-        partition by session_key order by occurred_at, status
-        rows between unbounded preceding and current row
-    )
+        session_key,
+        occurred_at,
+        status,
+        message,
+        max(opened_phase) over in_order as phase,
+        lag(status) over in_order as previous_status,
+        opened_phase > lag(opened_phase) over in_order as is_new_phase
+    from events
+    window in_order as (partition by session_key order by occurred_at, status, message)
 )
 
 select
-    counted.session_key,
-    counted.occurred_at,
-    counted.status,
-    counted.status = 'suspended' as is_red_flag_stop,
-    if(
-        sessions.is_qualifying,
-        coalesce(counted.stated_phase, {{ within('counted.start_count', 1, 3) }}),
-        null
-    ) as phase,
-    counted.message
-from counted
-left join {{ ref('stg_sessions') }} as sessions on counted.session_key = sessions.session_key
+    session_key,
+    occurred_at,
+    status,
+    status = 'suspended' as is_red_flag_stop,
+    phase,
+    message
+from compared
+-- One event can be told twice, as by CHEQUERED FLAG and SESSION FINISHED.
+where status is distinct from previous_status or is_new_phase

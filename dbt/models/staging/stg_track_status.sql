@@ -19,9 +19,8 @@ signals as (
         'sector_yellow', 'sector_clear'
     )
     union all
-    select session_key, occurred_at, status, 0
+    select session_key, occurred_at, if(status = 'started', 'resumed', status), 0
     from {{ ref('stg_session_status') }}
-    where status != 'started'
     union all
     select distinct session_key, first_sent_at, 'opened', 0
     from messages
@@ -40,7 +39,20 @@ overdue_clears as (
         > {{ add_seconds('changed_at', "if(signal = 'vsc_ending', 60, 300)") }}
 ),
 
--- Within one instant, what ends comes before what begins.
+-- A sector's CLEAR goes missing more often, and no real yellow stays unchanged for so long.
+lapsed_yellows as (
+    select session_key, {{ add_seconds('sent_at', 120) }} as changed_at, track_sector
+    from messages
+    where signal in ('sector_yellow', 'sector_clear')
+    qualify
+        signal = 'sector_yellow'
+        and coalesce(
+            lead(sent_at) over (partition by session_key, track_sector order by sent_at, signal desc),
+            last_sent_at
+        ) > {{ add_seconds('sent_at', 900) }}
+),
+
+-- Within one second, a sector's yellow comes before its clear, and a new period after an old one.
 timeline as (
     select
         *,
@@ -49,8 +61,8 @@ timeline as (
             order by
                 changed_at,
                 case signal
-                    when 'suspended' then 3 when 'safety_car' then 2 when 'vsc' then 1
-                    when 'sector_yellow' then 1 else 0
+                    when 'suspended' then 3 when 'safety_car' then 2 when 'sector_clear' then 2
+                    when 'vsc' then 1 when 'sector_yellow' then 1 else 0
                 end,
                 signal,
                 track_sector
@@ -60,6 +72,8 @@ timeline as (
         select session_key, changed_at, signal, track_sector from signals
         union all
         select session_key, changed_at, 'track_clear', 0 from overdue_clears
+        union all
+        select session_key, changed_at, 'sector_clear', track_sector from lapsed_yellows
     ) as all_signals
 ),
 

@@ -36,7 +36,7 @@ neighbours as (
 -- In a race, lap 1's own start can be null or the time of a restart. All cars start together.
 started as (
     select
-        *,
+        neighbours.*,
         coalesce(
             case
                 when not is_race then date_start
@@ -44,9 +44,19 @@ started as (
                 when first_start_at < first_crossing_at or first_crossing_at is null
                     then first_start_at
             end,
-            {{ add_seconds('next_started_at', '-lap_time_s') }}
+            {{ add_seconds('next_started_at', '-lap_time_s') }},
+            if(is_race and lap_number = 1, lights.lights_out_at, null)
         ) as started_at
     from neighbours
+    left join (
+        select session_key, min(occurred_at) as lights_out_at
+        from {{ ref('stg_session_status') }}
+        where status = 'started'
+        group by session_key
+    ) as lights
+        on
+            neighbours.session_key = lights.session_key
+            and {{ seconds_between('lights.lights_out_at', 'first_crossing_at') }} between 0 and 300
 ),
 
 timed as (

@@ -7,3 +7,8 @@
     group by {{ columns | join(', ') }}
     having count(*) > 1 {%- for column in columns %} or {{ column }} is null{% endfor %}
 {% endtest %}
+
+
+{% test at_least(model, column_name, lowest) %}
+    select {{ column_name }} from {{ model }} where {{ column_name }} < {{ lowest }}
+{% endtest %}

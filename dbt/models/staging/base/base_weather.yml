@@ -1,0 +1,3 @@
+models:
+  - name: base_weather
+    description: One row a weather reading, about one a minute.

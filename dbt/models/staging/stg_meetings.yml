@@ -1,0 +1,3 @@
+models:
+  - name: stg_meetings
+    description: One row a Grand Prix weekend or test in the calendar.

@@ -1,0 +1,3 @@
+models:
+  - name: stg_team_radio
+    description: One row a radio clip.

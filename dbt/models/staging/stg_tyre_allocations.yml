@@ -1,0 +1,3 @@
+models:
+  - name: stg_tyre_allocations
+    description: One row a meeting in your `tyre_allocations.csv`.
