@@ -9,11 +9,12 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from tests.services.base import UnavailableError
+from tests.services.bigquery import BigQuery
 from tests.services.kafka import Kafka
 from tests.services.minio import MinIO
 from tests.services.mosquitto import Mosquitto
 
-KINDS = {"kafka": Kafka, "minio": MinIO, "mosquitto": Mosquitto}
+KINDS = {"kafka": Kafka, "minio": MinIO, "mosquitto": Mosquitto, "bigquery": BigQuery}
 USUAL = ["kafka", "minio"]
 
 

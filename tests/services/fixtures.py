@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import pytest
 
 from tests.services.base import UnavailableError
+from tests.services.bigquery import BigQuery
 from tests.services.chromium import launch_options
 from tests.services.kafka import Kafka
 from tests.services.minio import MinIO
@@ -44,6 +45,11 @@ def minio(tmp_path_factory):
 @pytest.fixture(scope="session")
 def mosquitto(tmp_path_factory):
     yield from running(Mosquitto, tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def bigquery_emulator(tmp_path_factory):
+    yield from running(BigQuery, tmp_path_factory)
 
 
 @pytest.fixture(scope="session")
