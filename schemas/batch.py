@@ -16,6 +16,9 @@ from schemas.window import Window, to_micros
 
 # With its envelope, a batch of this size fits a Kafka broker's default 1 MiB record.
 MAX_COMPRESSED_BYTES = 900_000
+# Decoded, a payload of this size fits one BigQuery append.
+MAX_SOURCE_BYTES = 12 * 2**20
+# What any reader accepts.
 MAX_PAYLOAD_BYTES = 64 * 2**20
 MAX_ROWS = 1_000_000
 
@@ -93,6 +96,12 @@ class Batch:
         digest = hashlib.sha256(payload).hexdigest()
         header = Header(entity, partition, kind, window, fetched_at, digest, rows)
         return cls(header, zstandard.ZstdCompressor(level=1).compress(payload))
+
+    @property
+    def is_oversized(self) -> bool:
+        """Whether its source should cut it smaller."""
+        payload_bytes = zstandard.frame_content_size(self.compressed)
+        return len(self.compressed) > MAX_COMPRESSED_BYTES or payload_bytes > MAX_SOURCE_BYTES
 
     def payload(self) -> bytes:
         """The JSON array as it was fetched. Raises DamagedError unless its hash is right."""

@@ -96,7 +96,8 @@ def _column_type(avro: Any) -> Type:
 class Catalogue:
     """The entities of one feed. Iterating gives entities; indexing takes a name."""
 
-    def __init__(self, entities: list[Entity]) -> None:
+    def __init__(self, folder: Path, entities: list[Entity]) -> None:
+        self.folder = folder
         self._entities = {entity.name: entity for entity in entities}
 
     @classmethod
@@ -111,7 +112,7 @@ class Catalogue:
                 raise F1StreamError(f"{path} is not a valid schema: {error}.") from error
         if not entities:
             raise F1StreamError(f"{folder} holds no .avsc file. Put one there for each entity.")
-        return cls(entities)
+        return cls(folder, entities)
 
     def __iter__(self) -> Iterator[Entity]:
         return iter(self._entities.values())

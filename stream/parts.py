@@ -7,6 +7,7 @@ from loaders.archive.folder import FolderStore
 from loaders.warehouse import Warehouse
 from schemas.entity import Catalogue
 from schemas.errors import needs_extra
+from stream.aws import AwsSettings
 from stream.bus import Bus
 from stream.bus.memory import MemoryBus
 from stream.clock import Clock
@@ -22,12 +23,12 @@ async def open_bus(settings: Settings, catalogue: Catalogue, clock: Clock) -> Bu
 
 
 async def open_archive(settings: Settings) -> Archive:
-    place = settings.archive or str(settings.home / "archive")
+    place = settings.archive_place
     if not place.startswith("s3://"):
-        return Archive(FolderStore(Path(place).expanduser()))
+        return Archive(FolderStore(Path(place)))
     with needs_extra("s3"):
         from loaders.archive.s3 import open_s3_store
-    return Archive(await open_s3_store(place))
+    return Archive(await open_s3_store(place, **AwsSettings.load().client_options()))
 
 
 async def open_warehouse(settings: Settings, catalogue: Catalogue, clock: Clock) -> Warehouse:

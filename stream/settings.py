@@ -95,6 +95,12 @@ class Settings(EnvironmentSettings):
         return self
 
     @property
+    def archive_place(self) -> str:
+        if self.archive and self.archive.startswith("s3://"):
+            return self.archive
+        return str(Path(self.archive or self.home / "archive").expanduser())
+
+    @property
     def is_hosted_api(self) -> bool:
         return self.api_url == HOSTED_API
 

@@ -9,6 +9,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+pytest_plugins = ["tests.services.fixtures"]
+
 SHARED = Path(__file__).parents[2] / "shared"
 
 # No client may pick up the developer's settings, look for cloud credentials or report usage.

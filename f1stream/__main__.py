@@ -1,0 +1,3 @@
+from stream.cli.app import main
+
+main()

@@ -1,0 +1,105 @@
+"""Running dbt on what is new."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Collection, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from filelock import AsyncFileLock, Timeout
+
+from loaders.build.plan import Record, Step, plan
+from loaders.build.project import Assembly, Project, assemble, digest_of
+from loaders.build.runner import DbtProcess
+from loaders.warehouse import Warehouse
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Request:
+    partitions: Collection[str] | None = None  # None: whatever is new
+    full_refresh: bool = False
+    select: str | None = None  # a part of the project; what it builds stays due for the rest
+    variables: Mapping[str, object] = field(default_factory=dict)
+
+
+class Builder:
+    """Keeps dbt warm between builds, until closed. Builds of one home folder take turns."""
+
+    def __init__(self, project: Project, warehouse: Warehouse, home: Path) -> None:
+        self._project = project
+        self._warehouse = warehouse
+        self._home = home
+        self._dbt = DbtProcess(home / "dbt", warehouse.dbt_environment())
+        self._one_at_a_time = asyncio.Lock()
+
+    async def build(self, request: Request | None = None) -> int:
+        """Returns how many relations it built. With nothing to do, dbt is not started."""
+        request = request or Request()
+        async with self._exclusive() as assembly:
+            # Read before dbt starts: whatever lands meanwhile is then new to the next build.
+            tallies = await self._warehouse.tallies()
+            last = Record.decode(await self._warehouse.last_build())
+            code = digest_of([assembly.code, request.variables])
+            audit = digest_of(sorted((t.entity, t.partition, t.digest) for t in tallies))
+            unchanged = (last.code, last.seeds, last.audit) == (code, assembly.seeds, audit)
+            if unchanged and request == Request(variables=request.variables):
+                log.info("Nothing new to build.")
+                return 0
+            fingerprints = await self._project.fingerprints(self._warehouse, tallies)
+            now = Record(code, assembly.seeds, audit, fingerprints)
+            during, steps, after = plan(
+                last, now, request.partitions, request.full_refresh, request.select
+            )
+            log.info("Building %s with dbt.", steps[0])
+            await self._warehouse.record_build(during.encode())
+            relations = [await self._run(step, assembly, request) for step in steps]
+            await self._warehouse.record_build(after.encode())
+        log.info("Built %d tables and views.", max(relations))
+        return max(relations)
+
+    async def built_partitions(self) -> set[str]:
+        """Those whose every loaded batch is in the built tables."""
+        built = Record.decode(await self._warehouse.last_build()).partitions
+        if not built:
+            return set()
+        now = await self._project.fingerprints(self._warehouse, await self._warehouse.tallies())
+        return {name for name, fingerprint in now.items() if built.get(name) == fingerprint}
+
+    async def manifest(self) -> Path:
+        """Parses the project without touching the warehouse, and returns dbt's manifest.json."""
+        async with self._exclusive():
+            return await self._dbt.parse()
+
+    async def run_plain_dbt(self, arguments: list[str]) -> int:
+        """Runs dbt's own command line on the assembled project, and returns its exit code."""
+        async with self._exclusive():
+            record = await self._warehouse.last_build()
+            if {"build", "run", "seed", "retry", "run-operation"} & {*arguments}:
+                record = None  # we cannot tell what it will change, so all is due again
+            await self._warehouse.record_build(record or Record().encode())
+            return await self._dbt.run_plain(arguments)
+
+    @asynccontextmanager
+    async def _exclusive(self) -> AsyncIterator[Assembly]:
+        lock = AsyncFileLock(self._home / "dbt" / "build.lock")
+        async with self._one_at_a_time:
+            try:
+                await lock.acquire(blocking=False)
+            except Timeout:
+                log.info("Waiting for another build to finish.")
+                await lock.acquire()
+            try:
+                yield await asyncio.to_thread(assemble, self._project, self._home)
+            finally:
+                await lock.release()
+
+    async def aclose(self) -> None:
+        await self._dbt.aclose()
+
+    async def _run(self, step: Step, assembly: Assembly, request: Request) -> int:
+        built = await self._dbt.build(step, request.variables, assembly)
+        await self._warehouse.publish(built, step.typed_scope, whole=step.select is None)
+        return len(built)

@@ -1,0 +1,30 @@
+"""A builder for the configured feed and warehouse."""
+
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager
+
+from loaders.build import Builder, Request
+from schemas.entity import Catalogue
+from stream.clock import Clock
+from stream.feed import project_of
+from stream.parts import open_warehouse
+from stream.settings import Settings
+
+
+@asynccontextmanager
+async def open_builder(
+    settings: Settings, catalogue: Catalogue, clock: Clock
+) -> AsyncIterator[Builder]:
+    project = project_of(settings, catalogue)
+    async with (
+        aclosing(await open_warehouse(settings, catalogue, clock)) as warehouse,
+        aclosing(Builder(project, warehouse, settings.home)) as builder,
+    ):
+        yield builder
+
+
+async def build_once(
+    settings: Settings, catalogue: Catalogue, clock: Clock, request: Request | None = None
+) -> None:
+    async with open_builder(settings, catalogue, clock) as builder:
+        await builder.build(request)
