@@ -24,7 +24,7 @@ timeline along which the latest right row is carried.
             select {{ keys | join(', ') }}, {{ left_time }} as moment, true as is_left, left_side as left_row, null as right_row
             from {{ left }} as left_side
             union all
-            select {{ keys | join(', ') }}, {{ right_time }}, false, null, struct({{ columns | join(', ') }})
+            select {{ keys | join(', ') }}, {{ right_time }}, false, null, struct({% for column in columns %}{{ column }} as {{ column }}{{ ', ' if not loop.last }}{% endfor %})
             from {{ right }}
         ) as timeline
     ) as carried
