@@ -9,6 +9,8 @@ from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from tests.bus.support import DEADLINE_S
 
+_END = -1
+
 
 class Outsider:
     def __init__(self, kafka):
@@ -28,11 +30,11 @@ class Outsider:
             for value in values:
                 await producer.send_and_wait(topic, value, key, partition, headers=headers)
 
-    async def send_in_a_transaction(self, topic, value):
+    async def send_in_a_transaction(self, topic, value, key=b"1"):
         """Its marker takes up an offset that holds no record."""
         producer = AIOKafkaProducer(**self._options, transactional_id=topic)
         async with producer, producer.transaction():
-            await producer.send_and_wait(topic, value, b"1")
+            await producer.send_and_wait(topic, value, key)
 
     async def read(self, *topics):
         records = []
@@ -63,6 +65,10 @@ class Outsider:
         doomed = {TopicPartition(topic, partition): RecordsToDelete(before_offset)}
         async with self.admin() as admin:
             await admin.delete_records(doomed)
+
+    async def expire_all(self, topic):
+        for partition in range((await self.describe(topic))["partitions"]):
+            await self.expire(topic, partition, _END)
 
     async def add_partitions(self, topic, total):
         async with self.admin() as admin:

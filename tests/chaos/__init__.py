@@ -1,0 +1,1 @@
+"""Faults injected while traffic flows, and a checker of what came through. `make chaos`."""
