@@ -13,6 +13,8 @@ f1stream:
         autoinstall_known_extensions: false
       settings:
         TimeZone: UTC
+        # DuckDB underestimates the rows of a staging view, and would pick a quadratic plan.
+        asof_loop_join_threshold: 0
       plugins:
         - module: loaders.warehouse.local.dbt_plugin
           config:

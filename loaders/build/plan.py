@@ -57,10 +57,9 @@ def plan(
         everything = Step(None, select and f"+{select}".replace(" ", " +"), full_refresh=True)
         return Record(), [everything], Record() if select else now
     dirty = {name for name in known if last.partitions.get(name) != now.partitions.get(name)}
-    if chosen is not None:
-        scope = set(chosen)
-    else:
-        scope = known if select and not dirty else dirty
+    scope = dirty if chosen is None else set(chosen)
+    if select and not scope:
+        scope = known  # nothing is new, so the user wants those models run again
     during = replace(last, audit="", partitions=last.partitions | dict.fromkeys(scope, ""))
     steps = [Step(sorted(scope), select)]
     if select:

@@ -2,7 +2,7 @@
 
 import json
 
-from schemas.entity import Catalogue
+from schemas.entity import Catalogue, Entity, Type
 
 _HEAD = """\
 # Generated from the .avsc files by `make sources`. Edit those, not this.
@@ -24,10 +24,15 @@ sources:
 
 
 def sources_yaml(catalogue: Catalogue) -> str:
-    return _HEAD + "".join(
+    return _HEAD + "".join(map(_table, catalogue))
+
+
+def _table(entity: Entity) -> str:
+    meta = {"key": entity.key, "time_field": entity.time_field}
+    # BigQuery cannot partition a window by a float, so the macros must know of such a key.
+    floats = [{"name": n, "data_type": "float"} for n in entity.key if entity.fields[n] is Type.FLOAT]
+    return (
         f"      - name: {entity.name}\n"
         f"        description: {json.dumps(entity.doc)}\n"
-        "        config:\n"
-        f"          meta: {json.dumps({'key': entity.key, 'time_field': entity.time_field})}\n"
-        for entity in catalogue
-    )
+        f"        config:\n          meta: {json.dumps(meta)}\n"
+    ) + (f"        columns: {json.dumps(floats)}\n" if floats else "")

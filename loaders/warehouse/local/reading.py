@@ -52,6 +52,7 @@ def _open(
     spill = stack.enter_context(tempfile.TemporaryDirectory(prefix="f1stream-"))
     db = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": spill})
     db.execute(f"attach ':memory:' as {DATABASE}; use {DATABASE}; set global TimeZone = 'UTC'")
+    db.execute("set global asof_loop_join_threshold = 0")  # as in dbt/profiles.yml
     return db, Contents.read(ledger, catalogue)
 
 
