@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 import msgspec
 
@@ -52,6 +52,10 @@ class Fault(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     starts_in_s: _Seconds = 0
     after: _Count = 0  # spares this many first
     hang_s: _Seconds = 3600
+
+    def __post_init__(self) -> None:
+        if self.kind not in get_args(Kind):  # or a test with a typo would pass unharmed
+            raise ValueError(f"there is no fault {self.kind!r}")
 
     def spoil(self, reply: Reply) -> Reply:
         if self.kind == "hang":

@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from weakref import WeakKeyDictionary
 
 from schemas.errors import UsageError
 from stream.clock import Clock
 from stream.rehearsal.filters import Filters, parse_time
-from stream.rehearsal.library import CALENDAR, Library, Part
+from stream.rehearsal.library import CALENDAR, Library, Part, find_recorded
 from stream.rehearsal.recording import CIRCUITS, Recording
 from stream.rehearsal.timeline import Lateness, Timeline
 
@@ -28,7 +27,7 @@ class Player:
     def __init__(self, library: Library, playback: Playback, clock: Clock) -> None:
         self.playback = playback
         self._clock = clock
-        self._timelines: WeakKeyDictionary[Recording, dict[str, Timeline]] = WeakKeyDictionary()
+        self._timelines: dict[Recording, dict[str, Timeline]] = {}
         key = playback.session_key or library.latest(_LAST_MOMENT).get("session_key", 0)
         first = library.recordings.get(key)
         start = parse_time(str(first.session.get("date_start"))) if first else None
@@ -57,6 +56,6 @@ class Player:
 
     def find(self, now: datetime, recording: Recording, endpoint: str, filters: Filters) -> Part:
         timeline = self.timelines(recording).get(endpoint)
-        if timeline is None:
-            timeline = Timeline(recording, endpoint, self.playback.lateness)
+        if timeline is None:  # nobody recorded it
+            return find_recorded(recording, endpoint, filters)
         return timeline.find(filters, now.timestamp())

@@ -15,6 +15,7 @@ from tests.rehearsal.support import START, SteppedClock, date, get, recording, r
 from tests.services.base import free_port
 from tests.support.rehearsal import Fault, Lateness, Playback, rehearsal_of
 
+WHOLE_RACES = [pytest.param(key, marks=pytest.mark.exhaustive) for key in ("9149", "9655", "11234")]
 AT_ONCE = Lateness(share=0, max_s=0)
 SAMPLES = [{"date": date(tenth / 10), "driver_number": 1} for tenth in range(3000)]
 
@@ -128,12 +129,15 @@ def test_earlier_sessions_are_over_and_later_ones_are_to_come():
 
 def assert_playing_ends_as_recorded(session):
     """Over REST byte for byte; and the newest MQTT message of each key is a finished row."""
-    rehearsal, static = playing(session, skip_s=-2 * 86400), rehearsal_of(session)
+    static = rehearsal_of(session, max_rows=10**6)
+    rehearsal = rehearsal_of(session, max_rows=10**6, clock=SteppedClock())
+    rehearsal.play(Playback(skip_s=-2 * 86400))
     feed, newest = Feed(rehearsal), defaultdict(dict)
     rehearsal.clock.advance((rehearsal.player.end - rehearsal.now()).total_seconds() + 0.001)
     for message in feed.due():
-        row = json.loads(message.payload)
-        newest[message.topic][row.pop("_key")] = row
+        if message.topic in ("v1/laps", "v1/stints", "v1/pit"):
+            row = json.loads(message.payload)
+            newest[message.topic][row.pop("_key")] = row
     for endpoint in set(session.endpoints) - {"circuits"}:
         assert get(rehearsal, endpoint).body == get(static, endpoint).body
     for endpoint in ("laps", "stints", "pit"):
@@ -153,7 +157,7 @@ def test_a_played_weekend_ends_as_it_was_generated():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("key", ["7953", "9157", "9465", "9998", "11303"])
+@pytest.mark.parametrize("key", ["7953", "9157", "9465", "9998", "11303", *WHOLE_RACES])
 def test_a_played_recording_ends_as_it_was_recorded(recordings, key):
     assert_playing_ends_as_recorded(*read_folders([recordings / key]))
 

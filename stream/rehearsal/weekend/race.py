@@ -11,8 +11,8 @@ from stream.rehearsal.weekend.race_control import RaceControl
 from stream.rehearsal.weekend.session import Drive, Session, Slot, Stint
 
 _LIGHTS_OUT_S = 183.25  # after the formation lap
-_RACE_TRIM_S = 3.0
-_FUEL_S_PER_LAP = 0.05
+_RACE_TRIM_S = 2.0
+_FULL_TANK_S = 3.0
 # Seconds lost when new, and then more each lap.
 _TYRES = {"SOFT": (0.0, 0.13), "MEDIUM": (0.45, 0.08), "HARD": (0.9, 0.045)}
 _PASSING_MARGIN_S = 0.25  # a car that would not get this far ahead stays behind
@@ -114,7 +114,7 @@ class _Race:
         stint = [stint for stint in drive.stints if stint.first_lap <= lap][-1]
         new_s, wear_s = _TYRES[stint.compound]
         tyres_s = new_s + wear_s * (lap - stint.first_lap)
-        car_s = _RACE_TRIM_S + _FUEL_S_PER_LAP * (self._laps - lap)
+        car_s = _RACE_TRIM_S + _FULL_TANK_S * (1 - lap / self._laps)
         driver_s = drive.driver.pace_s + self._form_s[drive.driver] + self._random.normal(0, 0.11)
         cells_s = circuit.lap_of(circuit.PERFECT_LAP_S + car_s + tyres_s + driver_s)
         if lap == 1:
