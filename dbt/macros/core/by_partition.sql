@@ -4,6 +4,9 @@ A table whose partitions in scope are replaced in one atomic step, also by no ro
 dbt's incremental strategies take the partitions to replace from the new rows, so they would keep
 a partition whose rows have all been withdrawn. Name the column in `meta.partition_column`, and
 filter the model's inputs with `in_scope` so that it reads no more than it replaces.
+
+A heavy model can name its bronze entity in `meta.partitions_of`. DuckDB then works through that
+entity's partitions one at a time, so that memory does not grow with their number.
 -#}
 {% materialization by_partition, default %}
     {%- set column = config.meta_get('partition_column') -%}
@@ -48,6 +51,9 @@ filter the model's inputs with `in_scope` so that it reads no more than it repla
 {% macro replace_table(table, new_rows) -%}
     {%- if target.type == 'bigquery' -%}
         {{ create_table_as(false, table, new_rows) }}
+    {%- elif config.meta_get('partitions_of') -%}
+        create or replace table {{ table }} as select * from ({{ new_rows }}) where false;
+        {{ insert_rows(table, new_rows) }}
     {%- else -%}
         create or replace table {{ table }} as {{ new_rows }}
     {%- endif -%}
@@ -63,6 +69,23 @@ filter the model's inputs with `in_scope` so that it reads no more than it repla
         when not matched then insert row
     {%- else -%}
         delete from {{ table }} where {{ in_scope(column) }};
-        insert into {{ table }} by name {{ new_rows }}
+        {{ insert_rows(table, new_rows) }}
     {%- endif -%}
+{%- endmacro %}
+
+
+{% macro insert_rows(table, new_rows) -%}
+    {%- set entity = config.meta_get('partitions_of') -%}
+    {%- if not entity -%}
+        {{ return('insert into ' ~ table ~ ' by name ' ~ new_rows) }}
+    {%- endif -%}
+    {%- set scope = build_scope() -%}
+    {%- set loaded = run_query(
+        'select distinct partition_key from ' ~ source('bronze', 'load_audit')
+        ~ ' where row_count > 0 and entity = ' ~ text_literal(entity) ~ ' order by 1'
+    ).columns[0] | map('string') -%}
+    {%- for key in loaded if scope is none or key in scope | map('string') %}
+        insert into {{ table }} by name {{ new_rows }}
+        and {{ config.meta_get('partition_column') }} = {{ text_literal(key) }};
+    {%- endfor -%}
 {%- endmacro %}

@@ -1,7 +1,7 @@
 {#- Entity: its model, its time column and, for a feed that ticks, the seconds of silence that make a gap. -#}
 {%- set feeds = {
     'car_data': ('fct_telemetry', 'sampled_at', 10),
-    'locations': ('stg_locations', 'sampled_at', 10),
+    'locations': ('int_location_instants', 'sampled_at', 10),
     'intervals': ('fct_intervals', 'measured_at', 120),
     'weather': ('base_weather', 'measured_at', 180),
     'laps': ('fct_laps', 'started_at', none),
@@ -44,11 +44,8 @@ instants as (
         session_key,
         '{{ entity }}' as entity,
         {{ time or 'null' }} as happened_at,
-        count(*) as row_count
+        {{ sum_integers('row_count') if entity == 'locations' else 'count(*)' }} as row_count
     from {{ scoped(model) }} as {{ entity }}
-    {%- if entity == 'locations' %}
-    where {{ in_scope_days(entity, 'session_key', time) }}
-    {%- endif %}
     group by session_key{{ ', ' ~ time if time }}
     {{ 'union all' if not loop.last }}
     {%- endfor %}

@@ -24,10 +24,7 @@ listed as (
         {%- endfor %}
     from entrants
     left join {{ ref('dim_sessions') }} as sessions on entrants.session_key = sessions.session_key
-    left join (select * from {{ ref('stg_drivers') }} where {{ in_scope('session_key') }}) as drivers
-        on
-            entrants.session_key = drivers.session_key
-            and entrants.driver_number = drivers.driver_number
+    left join {{ scoped('stg_drivers') }} as drivers on {{ same_driver('entrants', 'drivers') }}
 ),
 
 -- A number means one person only within a meeting, so a blank is filled from no further away.

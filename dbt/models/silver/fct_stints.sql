@@ -1,7 +1,7 @@
 {{ config(tags=['timing']) }}
 
 with laps as (
-    select * from {{ ref('base_laps') }} where {{ in_scope('session_key') }}
+    select * from {{ scoped('base_laps') }} as laps
 ),
 
 -- Laps can be missing at the end of a race, so the result has a say in how far a car went.
@@ -46,8 +46,7 @@ opened as (
     from reported as stints
     left join laps
         on
-            stints.session_key = laps.session_key
-            and stints.driver_number = laps.driver_number
+            {{ same_driver('stints', 'laps') }}
             and stints.first_lap = laps.lap_number
 ),
 
@@ -61,14 +60,13 @@ driven as (
                 over (partition by opened.session_key, opened.driver_number)
         ) as final_lap
     from opened
-    left join distances
-        on opened.session_key = distances.session_key and opened.driver_number = distances.driver_number
-    qualify opened.first_lap < coalesce(
-        min(opened.first_lap) over (
+    left join distances on {{ same_driver('opened', 'distances') }}
+    qualify coalesce(
+        opened.first_lap < min(opened.first_lap) over (
             partition by opened.session_key, opened.driver_number order by opened.stint_number
             rows between 1 following and unbounded following
         ),
-        10001
+        true
     )
 ),
 
@@ -76,10 +74,9 @@ driven as (
 tyre_changes as (
     select stints.*
     from driven as stints
-    left join (select * from {{ ref('fct_pits') }} where {{ in_scope('session_key') }}) as passes
+    left join {{ scoped('fct_pits') }} as passes
         on
-            stints.session_key = passes.session_key
-            and stints.driver_number = passes.driver_number
+            {{ same_driver('stints', 'passes') }}
             and stints.first_lap = passes.lap_number + 1
     where stints.first_lap <= stints.final_lap
     qualify not coalesce(

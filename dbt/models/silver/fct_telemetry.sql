@@ -1,4 +1,6 @@
-{%- set car = ['session_key', 'driver_number'] -%}
+{{ config(meta={'partitions_of': 'car_data'}) }}
+
+{% set car = ['session_key', 'driver_number'] -%}
 {%- set channels = ['sampled_at', 'speed_kph', 'rpm', 'gear', 'throttle_pct', 'is_braking', 'is_drs_open'] -%}
 
 -- The step from the previous sample is taken before splitting into laps, so that none is lost.

@@ -43,8 +43,7 @@ candidates as (
         coalesce(laps.is_race and laps.lap_number = offences.quoted_lap_number, false)
             as has_the_number
     from offences
-    left join {{ ref('base_laps') }} as laps
-        on offences.session_key = laps.session_key and offences.driver_number = laps.driver_number
+    left join {{ ref('base_laps') }} as laps on {{ same_driver('offences', 'laps') }}
 )
 
 select

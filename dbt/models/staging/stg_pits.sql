@@ -1,46 +1,60 @@
 {%- set this_pass = '(partition by moments.session_key, moments.driver_number, moments.lap_number)' -%}
 
-with laps as (
-    select * from {{ ref('base_laps') }}
+-- A pit row is dated at the exit. Some races have none, but every out-lap follows a pass.
+with evidence as (
+    select
+        session_key,
+        driver_number,
+        lap_number,
+        true as is_reported,
+        reported_at as exited_at,
+        lane_duration_s,
+        stop_duration_s,
+        null as lap_started_at,
+        null as lap_ended_at,
+        lane_duration_s is not null as has_rejoined,
+        true as is_pass
+    from {{ ref('base_pits') }}
+    union all
+    select
+        session_key,
+        driver_number,
+        lap_number,
+        false,
+        null,
+        null,
+        null,
+        started_at,
+        ended_at,
+        has_next_lap,
+        is_race and is_next_pit_out_lap
+    from {{ ref('base_laps') }}
 ),
 
--- A pit row is dated at the exit. Some races have none, but every out-lap follows a pass.
 passes as (
     select
         session_key,
         driver_number,
         lap_number,
-        reported_at as exited_at,
-        lane_duration_s,
-        stop_duration_s,
-        false as is_inferred
-    from {{ ref('base_pits') }}
-    union all
-    select session_key, driver_number, lap_number - 1, null, null, null, true
-    from laps
-    where is_race and is_pit_out_lap and lap_number > 1
+        not max(is_reported) as is_inferred
+        {%- for column in (
+            'exited_at', 'lane_duration_s', 'stop_duration_s', 'lap_started_at', 'lap_ended_at',
+            'has_rejoined',
+        ) %},
+        max({{ column }}) as {{ column }}
+        {%- endfor %}
+    from evidence
+    group by session_key, driver_number, lap_number
+    having max(is_pass)
 ),
 
 placed as (
     select
         passes.*,
         coalesce(sessions.is_race, false) as is_race,
-        laps.started_at as lap_started_at,
-        laps.ended_at as lap_ended_at,
-        passes.is_inferred or passes.lane_duration_s is not null
-        or coalesce(laps.has_next_lap, false) as has_rejoined,
         {{ add_seconds('passes.exited_at', '-passes.lane_duration_s') }} as entered_at
     from passes
     left join {{ ref('stg_sessions') }} as sessions on passes.session_key = sessions.session_key
-    left join laps
-        on
-            passes.session_key = laps.session_key
-            and passes.driver_number = laps.driver_number
-            and passes.lap_number = laps.lap_number
-    qualify row_number() over (
-        partition by passes.session_key, passes.driver_number, passes.lap_number
-        order by passes.is_inferred
-    ) = 1
 ),
 
 -- The safety car keeps to the pit lane until it is sent back to the straight or its period ends.
@@ -97,34 +111,32 @@ circumstances as (
 ),
 
 -- A drive-through or stop-go is served at the next pass under green: no work is allowed first.
-penalty_passes as (
+green_passes as (
     select
-        passes.session_key,
-        passes.driver_number,
-        min(passes.lap_number) as lap_number
-    from {{ ref('base_penalties') }} as penalties
-    inner join circumstances as passes
-        on
-            penalties.session_key = passes.session_key
-            and penalties.driver_number = passes.driver_number
-            and penalties.sent_at < passes.passed_at
-    where
-        penalties.penalty_type in ('drive_through_penalty', 'stop_go_penalty')
-        and not passes.is_neutralised
-        and not passes.is_red_flag_stop
-    group by passes.session_key, passes.driver_number, penalties.sent_at
+        *,
+        not (is_neutralised or is_red_flag_stop) as is_green,
+        max(if(is_neutralised or is_red_flag_stop, null, passed_at)) over (
+            partition by session_key, driver_number order by lap_number
+            rows between unbounded preceding and 1 preceding
+        ) as previous_green_pass_at
+    from circumstances
 ),
 
 judged as (
     select
         passes.*,
-        served.lap_number is not null as is_penalty
-    from circumstances as passes
-    left join (select distinct * from penalty_passes) as served
+        penalties.sent_at is not null as is_penalty
+    from green_passes as passes
+    left join {{ ref('base_penalties') }} as penalties
         on
-            passes.session_key = served.session_key
-            and passes.driver_number = served.driver_number
-            and passes.lap_number = served.lap_number
+            {{ same_driver('passes', 'penalties') }}
+            and passes.is_green
+            and penalties.penalty_type in ('drive_through_penalty', 'stop_go_penalty')
+            and penalties.sent_at < passes.passed_at
+            and penalties.sent_at >= coalesce(passes.previous_green_pass_at, penalties.sent_at)
+    qualify row_number() over (
+        partition by passes.session_key, passes.driver_number, passes.lap_number
+    ) = 1
 )
 
 select

@@ -27,9 +27,9 @@ unit_tests:
       - input: ref('base_laps')
         format: csv
         rows: |
-          session_key,driver_number,is_race,lap_number,started_at,ended_at,is_pit_out_lap
-          1,6,true,32,2030-05-05 13:22:00,2030-05-05 13:24:00,false
-          1,6,true,33,2030-05-05 13:24:00,2030-05-05 13:26:00,true
+          session_key,driver_number,is_race,lap_number,started_at,ended_at,is_next_pit_out_lap,has_next_lap
+          1,6,true,32,2030-05-05 13:22:00,2030-05-05 13:24:00,true,true
+          1,6,true,33,2030-05-05 13:24:00,2030-05-05 13:26:00,,false
       - input: ref('stg_race_control')
         format: csv
         rows: |

@@ -39,5 +39,4 @@ select
     results.q2_s,
     results.q3_s
 from results
-left join {{ ref('base_grid') }} as grid
-    on results.session_key = grid.session_key and results.driver_number = grid.driver_number
+left join {{ ref('base_grid') }} as grid on {{ same_driver('results', 'grid') }}

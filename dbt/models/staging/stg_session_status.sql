@@ -23,89 +23,85 @@ with messages as (
 placed as (
     select
         *,
-        coalesce(stopped_at >= finished_at, stopped_at is not null) as follows_red_flag,
+        signal in ('green_light', 'started')
+        and (is_qualifying or (stopped_at is null and finished_at is null)) as could_start,
         if(
             signal = 'resumption_announced',
             {{ local_clock_to_utc('resumption_clock', 'sent_at', 'utc_offset_s') }},
             sent_at
-        ) as effective_at
+        ) as occurred_at
     from messages
 ),
 
--- TRACK CLEAR comes minutes early. Take the status message, else the green light, which races do
--- not get, else the time last announced, else the first sign that cars are running.
-resumptions as (
+candidates as (
     select
-        session_key,
-        effective_at,
-        message
+        *,
+        coalesce(
+            signal != 'red_flag' and occurred_at > stopped_at
+            and stopped_at >= coalesce(finished_at, stopped_at),
+            false
+        ) as could_resume
     from placed
-    where follows_red_flag and signal != 'red_flag' and effective_at > stopped_at
-    qualify row_number() over (
-        partition by session_key, stopped_at
-        order by
-            case
-                when signal = 'started' then 1
-                when signal = 'green_light' and not is_race then 2
-                when signal = 'resumption_announced' then 3
-                else 4
-            end,
-            if(signal = 'resumption_announced', -1, 1) * {{ to_micros('sent_at') }},
-            message
-    ) = 1
 ),
 
--- Before a race, the pit exit also opens for the laps to the grid, so its last green light counts.
--- In qualifying, the first one after each chequered flag opens a phase.
-starts as (
+chosen as (
     select
-        session_key,
-        sent_at,
-        message,
-        if(
-            is_qualifying,
-            greatest(
-                coalesce(stated_phase, 1),
-                dense_rank() over (partition by session_key order by finished_at nulls first)
-            ),
-            null
-        ) as phase
-    from placed
-    where
-        signal in ('green_light', 'started')
-        and (is_qualifying or (stopped_at is null and finished_at is null))
-    qualify row_number() over (
-        partition by session_key, finished_at, stated_phase
-        order by
-            is_race and signal = 'started' desc,
-            if(is_race, -1, 1) * {{ to_micros('sent_at') }},
-            message
-    ) = 1
+        *,
+        -- Before a race, the pit exit also opens for the laps to the grid, so its last green light
+        -- counts. In qualifying, the first one after each chequered flag opens a phase.
+        could_start and row_number() over (
+            partition by session_key, could_start, finished_at, stated_phase
+            order by
+                is_race and signal = 'started' desc,
+                if(is_race, -1, 1) * {{ to_micros('sent_at') }},
+                message
+        ) = 1 as is_start,
+        greatest(
+            coalesce(stated_phase, 1),
+            dense_rank() over (
+                partition by session_key, could_start order by finished_at nulls first
+            )
+        ) as start_number,
+        -- TRACK CLEAR comes minutes early. Take the status message, else the green light, which
+        -- races do not get, else the time last announced, else the first sign of cars running.
+        could_resume and row_number() over (
+            partition by session_key, could_resume, stopped_at
+            order by
+                case
+                    when signal = 'started' then 1
+                    when signal = 'green_light' and not is_race then 2
+                    when signal = 'resumption_announced' then 3
+                    else 4
+                end,
+                if(signal = 'resumption_announced', -1, 1) * {{ to_micros('sent_at') }},
+                message
+        ) = 1 as is_resumption
+    from candidates
 ),
 
 events as (
-    select session_key, sent_at as occurred_at, 'started' as status, message, phase as opened_phase
-    from starts
-    where coalesce(phase, 1) <= 3
-    union all
-    select session_key, effective_at, 'resumed', message, null
-    from resumptions
-    union all
-    select session_key, sent_at, if(signal = 'red_flag', 'suspended', 'finished'), message, null
-    from placed
-    where signal in ('red_flag', 'finished')
+    select
+        session_key,
+        occurred_at,
+        message,
+        case
+            when is_start and start_number <= 3 then 'started'
+            when is_resumption then 'resumed'
+            when signal = 'red_flag' then 'suspended'
+            when signal = 'finished' then 'finished'
+        end as status,
+        if(is_qualifying and is_start, start_number, null) as opened_phase
+    from chosen
 ),
 
 compared as (
     select
-        session_key,
-        occurred_at,
-        status,
-        message,
+        *,
         max(opened_phase) over in_order as phase,
         lag(status) over in_order as previous_status,
         opened_phase > lag(opened_phase) over in_order as is_new_phase
     from events
+    where status is not null
     window in_order as (partition by session_key order by occurred_at, status, message)
 )
 

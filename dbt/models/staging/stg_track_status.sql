@@ -1,55 +1,65 @@
 -- Three things change on their own: the red flag, the safety car (real or virtual) and the yellow
 -- sectors. Each is carried along one timeline, and the gravest gives the status.
-with messages as (
+with signals as (
     select
         session_key,
-        sent_at,
-        signal,
-        track_sector,
-        min(sent_at) over (partition by session_key) as first_sent_at,
-        max(sent_at) over (partition by session_key) as last_sent_at
+        sent_at as changed_at,
+        case
+            when signal in (
+                'safety_car', 'safety_car_ending', 'vsc', 'vsc_ending', 'unknown', 'track_clear',
+                'sector_yellow', 'sector_clear'
+            ) then signal
+            else 'other'
+        end as signal,
+        if(signal in ('sector_yellow', 'sector_clear'), track_sector, null) as track_sector
     from {{ ref('stg_race_control') }}
-),
-
-signals as (
-    select session_key, sent_at as changed_at, signal, coalesce(track_sector, 0) as track_sector
-    from messages
-    where signal in (
-        'safety_car', 'safety_car_ending', 'vsc', 'vsc_ending', 'unknown', 'track_clear',
-        'sector_yellow', 'sector_clear'
-    )
     union all
-    select session_key, occurred_at, if(status = 'started', 'resumed', status), 0
+    select session_key, occurred_at, if(status = 'started', 'resumed', status), null
     from {{ ref('stg_session_status') }}
-    union all
-    select distinct session_key, first_sent_at, 'opened', 0
-    from messages
 ),
 
--- Should TRACK CLEAR be lost, the notice before it ends the period, not the finish an hour later.
-overdue_clears as (
+followed as (
     select
-        session_key,
-        {{ add_seconds('changed_at', "if(signal = 'vsc_ending', 15, 120)") }} as changed_at
+        *,
+        {{ seconds_between('changed_at', 'lead(changed_at) over same_subject') }} as unanswered_s,
+        {{ seconds_between('changed_at', 'max(changed_at) over whole_session') }} as remaining_s,
+        max(changed_at) over whole_session as last_message_at,
+        max(signal = 'finished') over whole_session as has_finished
     from signals
-    where signal not in ('sector_yellow', 'sector_clear', 'unknown')
-    qualify
-        signal in ('vsc_ending', 'safety_car_ending')
-        and lead(changed_at) over (partition by session_key order by changed_at, signal)
-        > {{ add_seconds('changed_at', "if(signal = 'vsc_ending', 60, 300)") }}
+    window
+        same_subject as (
+            partition by session_key, track_sector, signal in ('other', 'unknown')
+            order by changed_at, signal desc
+        ),
+        whole_session as (partition by session_key)
 ),
 
--- A sector's CLEAR goes missing more often, and no real yellow stays unchanged for so long.
-lapsed_yellows as (
-    select session_key, {{ add_seconds('sent_at', 120) }} as changed_at, track_sector
-    from messages
-    where signal in ('sector_yellow', 'sector_clear')
-    qualify
-        signal = 'sector_yellow'
-        and coalesce(
-            lead(sent_at) over (partition by session_key, track_sector order by sent_at, signal desc),
-            last_sent_at
-        ) > {{ add_seconds('sent_at', 900) }}
+-- A clear can get lost. Where one is long overdue it is put in, at about the usual delay, so that
+-- its period does not run on to the finish.
+mended as (
+    select
+        followed.session_key,
+        followed.track_sector,
+        followed.last_message_at,
+        followed.has_finished,
+        coalesce(clears.signal, followed.signal) as signal,
+        {{ add_seconds('followed.changed_at', 'clears.delay_s') }} as changed_at
+    from followed
+    cross join (
+        select 'vsc_ending' as follows, 'track_clear' as signal, 15 as delay_s, 60 as overdue_s
+        union all
+        select 'safety_car_ending', 'track_clear', 120, 300
+        union all
+        select 'sector_yellow', 'sector_clear', 120, 900
+        union all
+        select null, null, 0, null
+    ) as clears
+    where
+        clears.follows is null
+        or (
+            followed.signal = clears.follows
+            and coalesce(followed.unanswered_s, followed.remaining_s) > clears.overdue_s
+        )
 ),
 
 -- Within one second, a sector's yellow comes before its clear, and a new period after an old one.
@@ -62,19 +72,13 @@ timeline as (
                 changed_at,
                 case signal
                     when 'suspended' then 3 when 'safety_car' then 2 when 'sector_clear' then 2
-                    when 'vsc' then 1 when 'sector_yellow' then 1 else 0
+                    when 'vsc' then 1 when 'sector_yellow' then 1 when 'vsc_ending' then -1 else 0
                 end,
                 signal,
-                track_sector
+                track_sector nulls first
         ) as step,
         signal in ('track_clear', 'suspended', 'resumed', 'finished') as is_reset
-    from (
-        select session_key, changed_at, signal, track_sector from signals
-        union all
-        select session_key, changed_at, 'track_clear', 0 from overdue_clears
-        union all
-        select session_key, changed_at, 'sector_clear', track_sector from lapsed_yellows
-    ) as all_signals
+    from mended
 ),
 
 layers as (
@@ -113,6 +117,8 @@ states as (
     select
         session_key,
         changed_at,
+        last_message_at,
+        has_finished,
         case
             when is_red then 'red_flag'
             when neutralised_by != 'none' then neutralised_by
@@ -133,18 +139,6 @@ periods as (
 ),
 
 -- The last period stays open until the session has finished.
-endings as (
-    select
-        messages.session_key,
-        max(greatest(
-            messages.last_sent_at, coalesce(sessions.scheduled_end_at, messages.last_sent_at)
-        )) as closed_at
-    from messages
-    left join {{ ref('stg_sessions') }} as sessions on messages.session_key = sessions.session_key
-    where messages.signal = 'finished'
-    group by messages.session_key
-),
-
 closed as (
     select
         periods.session_key,
@@ -153,10 +147,15 @@ closed as (
         coalesce(
             lead(periods.changed_at)
                 over (partition by periods.session_key order by periods.changed_at),
-            if(endings.closed_at >= periods.changed_at, endings.closed_at, null)
+            case
+                when not periods.has_finished then null
+                when sessions.scheduled_end_at > periods.last_message_at
+                    then sessions.scheduled_end_at
+                else periods.last_message_at
+            end
         ) as ended_at
     from periods
-    left join endings on periods.session_key = endings.session_key
+    left join {{ ref('stg_sessions') }} as sessions on periods.session_key = sessions.session_key
 )
 
 select

@@ -95,16 +95,8 @@ flagged as (
         coalesce(laps.is_pit_out_lap, false)
         or (laps.is_race and count(pits.lap_number) over lap_before > 0) as is_out_lap
     from red_flagged as laps
-    left join {{ ref('base_pits') }} as pits
-        on
-            laps.session_key = pits.session_key
-            and laps.driver_number = pits.driver_number
-            and laps.lap_number = pits.lap_number
-    left join verdicts
-        on
-            laps.session_key = verdicts.session_key
-            and laps.driver_number = verdicts.driver_number
-            and laps.lap_number = verdicts.lap_number
+    left join {{ ref('base_pits') }} as pits on {{ same_lap('laps', 'pits') }}
+    left join verdicts on {{ same_lap('laps', 'verdicts') }}
     window lap_before as (
         partition by laps.session_key, laps.driver_number order by laps.lap_number
         range between 1 preceding and 1 preceding

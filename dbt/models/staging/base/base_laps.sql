@@ -49,9 +49,9 @@ started as (
         ) as started_at
     from neighbours
     left join (
-        select session_key, min(occurred_at) as lights_out_at
-        from {{ ref('stg_session_status') }}
-        where status = 'started'
+        select session_key, max(sent_at) as lights_out_at
+        from {{ ref('stg_race_control') }}
+        where signal in ('green_light', 'started') and lap_number = 1
         group by session_key
     ) as lights
         on
