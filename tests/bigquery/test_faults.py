@@ -138,7 +138,7 @@ async def test_row_errors_cost_only_the_refused_rows(rig):
     await warehouse.write([later])
     assert [call.offset for call in rig.proxy.made("rows")] == [0, 0, 0, 2]
     rejects = await rig.bookkeeping("rejects", order="row_index DESC")
-    assert [(one["row_index"], one["reason"]) for one in rejects][0] == (
+    assert (rejects[0]["row_index"], rejects[0]["reason"]) == (
         2,
         "BigQuery: Field value is not valid",
     )

@@ -4,15 +4,20 @@ A script for the emulator's own Python. It takes the emulator's arguments.
 """
 
 import threading
-from collections import defaultdict
+from collections import defaultdict, deque
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 from local_bigquery import cli
+from local_bigquery.catalog import datasets, tables
+from local_bigquery.engine import database
 from local_bigquery.grpc import write
 from local_bigquery.jobs import query
 
 _stream_locks = defaultdict(threading.Lock)
+_catalogue = {}
+_results = deque()
+_RESULTS_KEPT = 100
 
 
 def around(module, name):
@@ -21,6 +26,7 @@ def around(module, name):
     def replace(wrapper):
         original = getattr(module, name)
         setattr(module, name, lambda *args, **options: wrapper(original, *args, **options))
+        return wrapper
 
     return replace
 
@@ -48,6 +54,38 @@ def name_the_created_table_as_destination(execute, *args, **options):
     statistics, children, destination = execute(*args, **options)
     if statistics.statementType == "CREATE_TABLE_AS_SELECT":
         destination = destination or statistics.ddlTargetTable
+    return statistics, children, destination
+
+
+@around(database, "fetch")
+def remember_the_catalogue(fetch, sql, parameters=None):
+    """Each request would otherwise list every table there is, several times over."""
+    if "duckdb_columns()" in sql and "NOT is_nullable" in sql:
+        return []  # no column of ours is REQUIRED
+    if "duckdb_tables()" not in sql or None in parameters:
+        return fetch(sql, parameters)
+    known, key = _catalogue, (sql, *parameters)
+    if not known.get(key):
+        known[key] = fetch(sql, parameters)
+    return known[key]
+
+
+@around(datasets, "forget")
+@around(tables, "forget")
+def forget_what_is_dropped(forget, *reference):
+    global _catalogue
+    _catalogue = {}
+    return forget(*reference)
+
+
+@around(query, "execute")
+def drop_old_results(execute, *args, **options):
+    """It keeps each query's result as a table, and every table slows every request."""
+    statistics, children, destination = execute(*args, **options)
+    if destination and destination.datasetId == tables.RESULTS:
+        _results.append(tables.name(*tables.reference(destination)))
+        if len(_results) > _RESULTS_KEPT:
+            database.execute(f"DROP TABLE IF EXISTS {_results.popleft()}")
     return statistics, children, destination
 
 

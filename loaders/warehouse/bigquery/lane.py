@@ -63,9 +63,8 @@ class Lane:
         async with self._turn:
             try:
                 await self._load(parcels)
-            except (
-                StreamClosedError
-            ):  # routine: it expired while idle, or the lane moved and came back
+            except StreamClosedError:
+                # Routine: it expired while idle, or the lane went to another and came back.
                 self._remember(await self._ledger.history(self.key))
                 await self._load(parcels)
 
@@ -85,8 +84,9 @@ class Lane:
         """Gives up the lane. The next owner has nothing to fence, unless an append is in doubt."""
         async with self._turn:
             stream, in_doubt = self._stream, self._unsettled
-            self._abandon_stream()
+            self._stream, self._unsettled = None, []
             if stream and not in_doubt:
+                await self._streams.disconnect(stream.name)
                 await self._ledger.note_stream(Event.SEALED, self.key, stream)
 
     async def _load(self, parcels: Sequence[Parcel]) -> None:
@@ -136,7 +136,7 @@ class Lane:
         try:
             refused = await self._streams.append(stream, rows, self._offset)
         except StreamClosedError:
-            self._abandon_stream()
+            self._stream, self._unsettled = None, []
             raise
         if ours := [reason for reason in refused.values() if "_loaded_at" in reason]:
             self._unsettled = []
@@ -144,11 +144,6 @@ class Lane:
         if refused:
             self._unsettled = await asyncio.to_thread(without_refused, self._unsettled, refused)
         return not refused
-
-    def _abandon_stream(self) -> None:
-        if self._stream:
-            self._streams.disconnect(self._stream.name)
-        self._stream, self._unsettled = None, []
 
     def _new(self, parcels: Sequence[Parcel]) -> list[Parcel]:
         return [parcel for parcel in parcels if parcel.batch.header.batch_id not in self._loaded]

@@ -23,8 +23,9 @@ MAX_APPEND_BYTES = 19_500_000
 # What we fill a request to when there is a choice.
 USUAL_APPEND_BYTES = 8_000_000
 ANSWER_TIMEOUT_S = 120
+_GOODBYE_TIMEOUT_S = 2
 # Each is a call on one HTTP/2 connection, and past about 100 of those a new call waits for ever.
-MAX_IDLE_CONNECTIONS = 32
+_MAX_IDLE_CONNECTIONS = 32
 
 _STATUS = {code.value[0]: code for code in grpc.StatusCode}
 _Call = Any  # the client types a two-way call as a mere iterable
@@ -101,17 +102,23 @@ class Streams:
                 return {fault.index: fault.message for fault in response.row_errors}
             status = _STATUS[response.error.code]
             if status not in (grpc.StatusCode.OK, grpc.StatusCode.ALREADY_EXISTS):
-                self.disconnect(stream)  # only a new connection sees a new schema
+                await self.disconnect(stream)  # only a new connection sees a new schema
                 raise api.from_grpc_status(status, response.error.message)
         return {}
 
-    def disconnect(self, stream: str) -> None:
+    async def disconnect(self, stream: str) -> None:
+        """Says goodbye first: a server may go on counting a call that was only cancelled."""
         if call := self._idle.pop(stream, None):
-            call.cancel()
+            try:
+                with suppress(api.GoogleAPICallError, TimeoutError):
+                    async with asyncio.timeout(_GOODBYE_TIMEOUT_S):
+                        await call.done_writing()
+                        await call.read()
+            finally:
+                call.cancel()
 
     async def aclose(self) -> None:
-        for stream in list(self._idle):
-            self.disconnect(stream)
+        await asyncio.gather(*map(self.disconnect, list(self._idle)))
         await self._client.transport.close()
 
     async def _send(
@@ -140,8 +147,8 @@ class Streams:
             call.cancel()  # or its late answer would be taken for that of the next request
             raise
         self._idle[stream] = call
-        if len(self._idle) > MAX_IDLE_CONNECTIONS:
-            self.disconnect(next(iter(self._idle)))
+        if len(self._idle) > _MAX_IDLE_CONNECTIONS:
+            await self.disconnect(next(iter(self._idle)))
         return response
 
 
