@@ -83,7 +83,7 @@ class Kafka(Service):
         java = [program("java"), *_JVM, "-cp", f"{self.provision()}{os.sep}*"]
         config = self.folder / "server.properties"
         config.write_text("".join(f"{name}={value}\n" for name, value in self.properties().items()))
-        if not (self.folder / "data").exists():
+        if not (self.folder / self.properties()["log.dirs"]).exists():
             formatting = ["format", "--config", config, "--cluster-id", "f1streamTestCluster00w"]
             run(
                 *java,

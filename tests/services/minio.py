@@ -48,9 +48,12 @@ class MinIO(Service):
         """Settings for a bucket, not yet created, that no other test uses."""
         return self.settings() | {"F1STREAM_ARCHIVE": f"s3://t{uuid.uuid4().hex[:12]}/archive"}
 
+    def executable(self):
+        return [*_emulator(), self.provision()]
+
     def command(self):
         options = ["--quiet", "--address", f"{HOST}:{self.port}", "--certs-dir", "certs"]
-        return [*_emulator(), self.provision(), "server", *options, self.folder / "data"]
+        return [*self.executable(), "server", *options, self.folder / "data"]
 
     def environment(self):
         return {
