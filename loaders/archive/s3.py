@@ -142,15 +142,13 @@ class S3Store:
             status = error.response["ResponseMetadata"]["HTTPStatusCode"]
             if code in expected:
                 return
-            answer = (
-                f"{self._place} answered {status} {code}: {error.response['Error'].get('Message')}"
-            )
+            detail = (error.response["Error"].get("Message") or "no reason given").rstrip(".")
+            answer = f"{self._place} answered {status} {code} ({detail})."
             is_its_fault = status >= 500 and status != _NOT_IMPLEMENTED
             if is_its_fault or status in _TRANSIENT_STATUSES or code in _TRANSIENT_CODES:
-                raise TransientError(f"{answer.rstrip('.')}.") from error
-            raise F1StreamError(
-                f"{answer.rstrip('.')}. {_CREDENTIALS}, and that the key may list, get and put."
-            ) from error
+                raise TransientError(f"{answer} It may be overloaded, or out of space.") from error
+            advice = f"{_CREDENTIALS}, and that the key may list, get and put."
+            raise F1StreamError(f"{answer} {advice}") from error
         except exceptions.SSLError as error:
             raise F1StreamError(
                 f"{self._place} failed TLS ({error.kwargs['error']}). Check AWS_CA_BUNDLE."

@@ -59,7 +59,7 @@ def run_campaign(folder, faults, seed, *, turns=None, with_silver=True, say=prin
             report.rows_compared = checker.rows_compared
             report.violations += itertools.chain(*map(checker.session, sessions[:-1]))
         if with_silver and not report.violations:
-            rig.run("build", "--select", " ".join(f"+{model}" for model in SILVER))
+            rig.run("build", "--select", " ".join(SILVER))
             report.violations += checker.silver(sessions)
         if rig.mentions("Traceback"):
             report.violations.append(f"A command showed a traceback: see {folder}/commands.log")

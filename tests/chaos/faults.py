@@ -113,6 +113,7 @@ FAULTS = [
     changed_rows("mixed schemas", "old and new rows", "intervals", of_mixed_vintage),
     conducted("mixed schemas", scenarios.envelope_from_the_future, needs=KAFKA),
     trap("source and its clock", "after publish", "kill"),
+    conducted("source and its clock", scenarios.tail_killed_between_publishes),
     conducted("source and its clock", scenarios.corrections_while_the_clock_jumps),
     conducted("replay and compaction", scenarios.replayed_twice_beside_a_refresh),
     conducted("replay and compaction", scenarios.compaction_killed, needs=("no bigquery",)),

@@ -13,6 +13,7 @@ from tests.bus.outsider import Outsider
 from tests.bus.support import batch
 from tests.chaos.rig import CATALOGUE, GROUPS
 from tests.cluster.processes import wait_until
+from tests.support.rehearsal import Lateness, Playback
 
 
 def frozen_until_replaced(turn, group):
@@ -186,6 +187,20 @@ def lone_batch_then_silence(turn):
     turn.rig.settle()
     _correct_a_lap(turn)
     turn.backfill("--refresh")
+
+
+def tail_killed_between_publishes(turn):
+    """Cars share their timestamps, some rows come late, and laps are revised."""
+    rig, rehearsal = turn.rig, turn.rig.api.rehearsal
+    late = Lateness(share=0.1, seed=turn.session)
+    rehearsal.play(Playback(speed=100, session_key=turn.session, skip_s=0, lateness=late))
+    turn.has_begun = True
+    rig.start("tail", "--session", turn.session, "--quiet-for", 300, "--no-build", env=rig.api.env)
+    wait_until(lambda: len(rehearsal.requests()) > 60, "the tail to be under way")
+    trap = rig.arm("after publish", "kill")
+    rig.await_sources()
+    rehearsal.stop_playing()
+    return trap.has_struck
 
 
 def corrections_while_the_clock_jumps(turn):

@@ -6,6 +6,7 @@ import time
 from collections.abc import AsyncIterator, Collection
 from contextlib import aclosing, asynccontextmanager
 from datetime import timedelta
+from functools import partial
 
 from aiokafka import TopicPartition
 
@@ -93,23 +94,24 @@ class KafkaBus:
         awaited = dict(self._published)
         # A worker that is restarting is missing from its group for a while.
         patience_s = self.settings.session_timeout_s
-        last_attended = next_notice = time.monotonic()
+        last_attended = last_notice = time.monotonic()
         while awaited:
             progress = await self._progress(group)
             self._refuse_lost_topics(awaited, progress)
-            awaited = {one: end for one, end in awaited.items() if progress.done(one) < end}
+            if all(progress.done(partition) >= end for partition, end in awaited.items()):
+                return
             now = time.monotonic()
             if progress.members:
                 last_attended = now
-            if awaited and now > last_attended + patience_s:
+            elif now > last_attended + patience_s:
                 raise F1StreamError(
                     f"No {group} sink is running. Every batch is safely on Kafka: run "
                     f"`f1stream sink {group} --until-idle`, and then `f1stream build`."
                 )
-            if awaited and now > next_notice + patience_s:
-                next_notice = now
+            if now > last_notice + patience_s:
+                last_notice = now
                 log.info("Waiting for the %s sink, %d batches behind.", group, progress.lag)
-            await asyncio.sleep(_POLL_S if awaited else 0)
+            await self._watch_commits(group, awaited)
 
     async def create_topics(self, passing: Collection[str] = ()) -> None:
         """For readers other than sinks: our topics, and more of their own that are kept a day."""
@@ -130,6 +132,15 @@ class KafkaBus:
 
     async def _progress(self, group: str) -> Progress:
         return await self._cluster.persist(lambda: self._observer.progress(self.group_id(group)))
+
+    async def _watch_commits(self, group: str, awaited: Offsets) -> None:
+        """For a second at most. Commits alone are far cheaper to ask for than progress."""
+        ask = partial(self._observer.committed, self.group_id(group))
+        for _ in range(int(1 / _POLL_S)):
+            await asyncio.sleep(_POLL_S)
+            committed = await self._cluster.persist(ask)
+            if all(committed.get(partition, 0) >= end for partition, end in awaited.items()):
+                return
 
     def _refuse_lost_topics(self, awaited: Offsets, progress: Progress) -> None:
         for partition, end in awaited.items():

@@ -10,6 +10,7 @@ from schemas import envelope
 from schemas.batch import Batch
 from schemas.errors import DamagedError, F1StreamError
 from stream import metrics
+from stream.bus.kafka.checked import Checker
 from stream.bus.kafka.producer import Producer
 
 log = logging.getLogger(__name__)
@@ -34,7 +35,8 @@ class Screen:
 
     async def sound_batches(self, records: Sequence[ConsumerRecord]) -> list[Batch]:
         """Returns once the other records are safely on the dead-letter topic."""
-        outcomes = await asyncio.to_thread(lambda: [*map(self._open, records)])
+        checker = Checker()
+        outcomes = await asyncio.to_thread(lambda: [self._open(one, checker) for one in records])
         for record, outcome in zip(records, outcomes, strict=True):
             if isinstance(outcome, Batch):
                 self._run = 0
@@ -50,16 +52,15 @@ class Screen:
                 "upgrade f1stream if a newer one does; then start the sink again."
             )
 
-    def _open(self, record: ConsumerRecord) -> Batch | str:
+    def _open(self, record: ConsumerRecord, checker: Checker) -> Batch | str:
         """The batch, or the reason why there is none."""
         try:
             batch = envelope.decode(record.value or b"")
             if batch.header.entity != self._entities[record.topic]:
                 return f"it holds {batch.header.entity}, which belongs on another topic"
-            batch.rows()
+            return checker.checked(batch)
         except DamagedError as error:
             return str(error)
-        return batch
 
     async def _bury(self, record: ConsumerRecord, reason: str) -> None:
         origin = f"{record.topic}/{record.partition}/{record.offset}"

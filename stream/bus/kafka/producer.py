@@ -1,6 +1,5 @@
 """Sending records: idempotent, acknowledged by every in-sync replica, and never hanging."""
 
-import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
@@ -57,6 +56,8 @@ class Producer(Client):
     async def _stop(self, client: Any) -> None:
         # Every send that matters has been awaited. `stop` would wait for the abandoned ones
         # until the broker came back, and has no public way not to (aio-libs/aiokafka#1101).
-        await asyncio.gather(client._sender.close(), client.client.close(), return_exceptions=True)
-        client._message_accumulator.fail_all(errors.ProducerClosed())
-        await client.stop()
+        try:
+            await client._sender.close()
+        finally:
+            client._message_accumulator.fail_all(errors.ProducerClosed())
+            await client.stop()
