@@ -17,7 +17,8 @@ floats depends on both, so these add up whole thousandths.
 
 
 {% macro exact_mean(value, over='') -%}
-    (round(sum({{ thousandths(value) }}) {{ over }} / nullif(count({{ value }}) {{ over }}, 0)) / 1000)
+    (round(sum({{ thousandths(value) }}) {{ over }}
+    / nullif(count({{ value }}) {{ over }}, 0)) / 1000)
 {%- endmacro %}
 
 

@@ -21,10 +21,19 @@ timeline along which the latest right row is carried.
                 rows between unbounded preceding and current row
             ) as right_row
         from (
-            select {{ keys | join(', ') }}, {{ left_time }} as moment, true as is_left, left_side as left_row, null as right_row
+            select
+                {{ keys | join(', ') }},
+                {{ left_time }} as moment,
+                true as is_left,
+                left_side as left_row,
+                null as right_row
             from {{ left }} as left_side
             union all
-            select {{ keys | join(', ') }}, {{ right_time }}, false, null, struct({% for column in columns %}{{ column }} as {{ column }}{{ ', ' if not loop.last }}{% endfor %})
+            select {{ keys | join(', ') }}, {{ right_time }}, false, null, struct(
+                {%- for column in columns %}
+                {{ column }} as {{ column }}{{ ',' if not loop.last }}
+                {%- endfor %}
+            )
             from {{ right }}
         ) as timeline
     ) as carried

@@ -31,7 +31,8 @@ whose window is all covered has no row left, whether or not housekeeping has del
 {% macro covered_spans(batches) %}
     select
         earlier.batch_id,
-        if(later.span_from <= earlier.span_from, {{ start_of_time() }}, later.span_from) as span_from,
+        if(later.span_from <= earlier.span_from, {{ start_of_time() }}, later.span_from)
+            as span_from,
         if(later.span_to >= earlier.span_to, {{ end_of_time() }}, later.span_to) as span_to
     from {{ batches }} as earlier
     inner join (

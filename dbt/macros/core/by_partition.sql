@@ -11,7 +11,7 @@ entity's partitions one at a time, so that memory does not grow with their numbe
 {% materialization by_partition, default %}
     {%- set column = config.meta_get('partition_column') -%}
     {%- if not column -%}
-        {{ exceptions.raise_compiler_error(model.name ~ ' is by_partition: set its meta.partition_column.') }}
+        {{ exceptions.raise_compiler_error(model.name ~ ' needs a meta.partition_column.') }}
     {%- endif -%}
     {%- set existing = load_cached_relation(this) -%}
     {%- set table = this.incorporate(type='table') -%}
@@ -33,7 +33,7 @@ entity's partitions one at a time, so that memory does not grow with their numbe
         {%- call statement('main') %}{{ replace_partitions(table, column, new_rows) }}{% endcall -%}
     {%- endif -%}
     {{ run_hooks(post_hooks) }}
-    {%- do apply_grants(table, config.get('grants'), should_revoke(existing, full_refresh_mode=false)) -%}
+    {%- do apply_grants(table, config.get('grants'), should_revoke(existing, false)) -%}
     {%- do adapter.commit() -%}
     {{ return({'relations': [table]}) }}
 {% endmaterialization %}

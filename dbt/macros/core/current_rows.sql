@@ -10,7 +10,7 @@ A filter on a key column reaches the scan, because the only window is partitione
     {%- set meta = bronze_meta(entity) -%}
     {%- set row_time = start_of_time() -%}
     {%- if meta.get('time_field') -%}
-        {%- set row_time = 'coalesce(stored.' ~ adapter.quote(meta.time_field) ~ ', ' ~ row_time ~ ')' -%}
+        {%- set row_time = 'coalesce(stored.' ~ quoted(meta.time_field) ~ ', ' ~ row_time ~ ')' -%}
     {%- endif %}
     with batches as ({{ audited_batches(entity) }}),
 
@@ -42,9 +42,9 @@ A filter on a key column reaches the scan, because the only window is partitione
 {% macro partition_term(entity, column) -%}
     {%- set declared = bronze_source(entity).get('columns', {}).get(column, {}) -%}
     {%- if (declared.get('data_type') or '') | lower in ('float', 'float64', 'double') -%}
-        cast(stored.{{ adapter.quote(column) }} as string)
+        cast(stored.{{ quoted(column) }} as string)
     {%- else -%}
-        stored.{{ adapter.quote(column) }}
+        stored.{{ quoted(column) }}
     {%- endif -%}
 {%- endmacro %}
 

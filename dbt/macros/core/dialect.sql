@@ -3,6 +3,18 @@
 {% macro type_double() %}{{ 'float64' if target.type == 'bigquery' else 'double' }}{% endmacro %}
 
 
+{#- BigQuery takes a bare NULL for an integer once its SELECT groups or qualifies. -#}
+{% macro null_timestamp() -%}
+    cast(null as {{ 'timestamp' if target.type == 'bigquery' else 'timestamptz' }})
+{%- endmacro %}
+
+
+{% macro quoted(name) -%}
+    {%- set mark = '`' if target.type == 'bigquery' else '"' -%}
+    {{ mark ~ name ~ mark }}
+{%- endmacro %}
+
+
 {#- `text` is in UTC. -#}
 {% macro timestamp_literal(text) -%}
     {{ 'timestamp' if target.type == 'bigquery' else 'timestamptz' }} '{{ text }}+00'
@@ -11,7 +23,8 @@
 
 {% macro text_literal(value) -%}
     {%- if target.type == 'bigquery' -%}
-        '{{ value | replace('\\', '\\\\') | replace("'", "\\'") | replace('\n', '\\n') | replace('\r', '\\r') }}'
+        {#- A JSON string is a BigQuery string. -#}
+        {{ tojson(value | string) }}
     {%- else -%}
         '{{ value | replace("'", "''") }}'
     {%- endif -%}
@@ -63,7 +76,7 @@
 {%- endmacro %}
 
 
-{#- The captured digits as a number. Plain casts disagree on text such as `1.5`, `0x1` and `inf`. -#}
+{#- The captured digits as a number. Plain casts disagree on `1.5`, `0x1` and `inf`. -#}
 {% macro captured_integer(text, pattern='^([0-9]{1,9})(?:[.]0*)?$') -%}
     {{ try_cast(captured(text, pattern), 'int64') }}
 {%- endmacro %}

@@ -12,7 +12,8 @@ created needs all of its partitions, whatever the scope.
     {%- endif -%}
     {%- if model.resource_type == 'model' -%}
         {%- set existing = load_cached_relation(this) -%}
-        {%- if config.get('materialized') != 'by_partition' or not (existing and existing.is_table) -%}
+        {%- set is_built = existing and existing.is_table -%}
+        {%- if config.get('materialized') != 'by_partition' or not is_built -%}
             {{ return(none) }}
         {%- endif -%}
     {%- endif -%}
@@ -34,10 +35,13 @@ created needs all of its partitions, whatever the scope.
     {%- elif not values -%}
         false
     {%- elif values | reject('number') | list -%}
-        {{ column }} in ({% for value in values %}{{ text_literal(value) }}{{ ', ' if not loop.last }}{% endfor %})
+        {{ column }} in (
+            {%- for value in values %}{{ text_literal(value) }}{{ ', ' if not loop.last }}{% endfor -%}
+        )
     {%- else -%}
         {#- Planners carry a range across the joins inside a view, but not a list. -#}
-        ({{ column }} in ({{ values | join(', ') }}) and {{ column }} between {{ values | min }} and {{ values | max }})
+        ({{ column }} in ({{ values | join(', ') }})
+        and {{ column }} between {{ values | min }} and {{ values | max }})
     {%- endif -%}
 {%- endmacro %}
 
@@ -52,7 +56,7 @@ are looked up, at the cost of reading two clustered columns.
     {%- if target.type != 'bigquery' or not build_scope() -%}
         {{ return('true') }}
     {%- endif -%}
-    {%- set field = adapter.quote(bronze_meta(entity).time_field) -%}
+    {%- set field = quoted(bronze_meta(entity).time_field) -%}
     {%- set first, last = run_query(
         'select min(' ~ field ~ ') as first_at, max(' ~ field ~ ') as last_at from ' ~ stored
         ~ ' where ' ~ in_scope(partition_column)
@@ -78,5 +82,6 @@ has a `partition_column` is tested only in the partitions that were just built.
     {%- if not conditions -%}
         {{ return(relation) }}
     {%- endif -%}
-    {{ return('(select * from ' ~ relation ~ ' where (' ~ conditions | join(') and (') ~ ')) dbt_subquery') }}
+    {%- set condition = conditions | join(') and (') -%}
+    {{ return('(select * from ' ~ relation ~ ' where (' ~ condition ~ ')) dbt_subquery') }}
 {%- endmacro %}

@@ -45,11 +45,20 @@ at which that clock shows `clock`, so it is also right across midnight.
         + 60 * {{ captured_integer(clock, '^[0-9]+:([0-9]+)') }}
         + coalesce({{ captured_integer(clock, '^[0-9]+:[0-9]+:([0-9]+)') }}, 0)
     {%- endset -%}
-    {%- set ahead_us = '(' ~ clock_s ~ ' - ' ~ offset_s ~ ') * 1000000 - mod(' ~ to_micros(sent_at) ~ ', 86400000000)' -%}
+    {%- set day_us = 86400000000 -%}
     {#- Adding two and a half days keeps the dividend positive and centres the result on zero. -#}
-    {{ add_seconds(sent_at, 'mod(' ~ ahead_us ~ ' + 216000000000, 86400000000) / 1000000 - 43200') }}
+    {%- set ahead_s -%}
+        mod(
+            ({{ clock_s }} - {{ offset_s }}) * 1000000
+            - mod({{ to_micros(sent_at) }}, {{ day_us }}) + {{ day_us * 5 // 2 }},
+            {{ day_us }}
+        ) / 1000000 - 12 * 3600
+    {%- endset -%}
+    {{ add_seconds(sent_at, ahead_s) }}
 {%- endmacro %}
 
 
 {#- The latest `value` that is not null, at or before each row of the named window. -#}
-{% macro carried(value, window) %}last_value({{ value }} ignore nulls) over {{ window }}{% endmacro %}
+{% macro carried(value, window) -%}
+    last_value({{ value }} ignore nulls) over {{ window }}
+{%- endmacro %}

@@ -5,7 +5,8 @@
 
 
 {% macro same_driver(left, right) -%}
-    {{ left }}.session_key = {{ right }}.session_key and {{ left }}.driver_number = {{ right }}.driver_number
+    {{ left }}.session_key = {{ right }}.session_key
+    and {{ left }}.driver_number = {{ right }}.driver_number
 {%- endmacro %}
 
 

@@ -10,7 +10,8 @@ pace as (
         {{ count_if('position = 1') }} as laps_led,
         min(if(not is_deleted and lap_number > 1, lap_time_s, null)) as best_lap_time_s,
         {{ exact_median('if(is_valid_lap, lap_time_s, null)') }} as median_pace_s,
-        {{ exact_median('if(is_valid_lap and is_clean_air, lap_time_s, null)') }} as median_clean_pace_s
+        {{ exact_median('if(is_valid_lap and is_clean_air, lap_time_s, null)') }}
+            as median_clean_pace_s
     from laps
     group by session_key, driver_number
 ),
@@ -41,7 +42,8 @@ last_crossings as (
     left join {{ scoped('fct_results') }} as results on {{ same_driver('crossings', 'results') }}
     where coalesce(crossings.lap_number <= results.laps_completed, true)
     qualify row_number() over (
-        partition by crossings.session_key, crossings.driver_number order by crossings.lap_number desc
+        partition by crossings.session_key, crossings.driver_number
+        order by crossings.lap_number desc
     ) = 1
 ),
 

@@ -19,7 +19,7 @@ pace as (
     where is_valid_lap
     window recent_laps as (
         partition by session_key, driver_number order by lap_number
-        rows between {{ var('rolling_pace_laps') - 1 }} preceding and current row
+        rows between {{ var('rolling_pace_laps') | int - 1 }} preceding and current row
     )
 )
 

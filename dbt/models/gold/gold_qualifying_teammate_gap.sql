@@ -1,6 +1,11 @@
 with official_times as (
     {%- for phase in (1, 2, 3) %}
-    select session_key, driver_number, {{ phase }} as phase, q{{ phase }}_s as lap_time_s, true as is_official
+    select
+        session_key,
+        driver_number,
+        {{ phase }} as phase,
+        q{{ phase }}_s as lap_time_s,
+        true as is_official
     from {{ scoped('fct_results') }} as results
     where q{{ phase }}_s is not null
     {{ 'union all' if not loop.last }}

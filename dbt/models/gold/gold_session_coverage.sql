@@ -1,4 +1,4 @@
-{#- Entity: its model, its time column and, for a feed that ticks, the seconds of silence that make a gap. -#}
+{#- Entity: its model, its time column and, if it ticks, the seconds of silence that make a gap. -#}
 {%- set feeds = {
     'car_data': ('fct_telemetry', 'sampled_at', 10),
     'locations': ('int_location_instants', 'sampled_at', 10),
@@ -18,7 +18,14 @@
     'championship_teams': ('stg_championship_teams', none, none),
 } -%}
 
-with loads as (
+with entities as (
+    {%- for entity, (model, time, gap_s) in feeds.items() %}
+    select '{{ entity }}' as entity, cast({{ gap_s or 'null' }} as int64) as gap_s
+    {{ 'union all' if not loop.last }}
+    {%- endfor %}
+),
+
+loads as (
     select
         session_key,
         entity,
@@ -28,14 +35,11 @@ with loads as (
         select *, {{ captured_integer('partition_key') }} as session_key
         from {{ ref('stg_load_audit') }}
     ) as batches
-    where not is_superseded and entity in ('{{ feeds | join("', '") }}') and {{ in_scope('session_key') }}
+    where
+        not is_superseded
+        and entity in (select feeds.entity from entities as feeds)
+        and {{ in_scope('session_key') }}
     group by session_key, entity
-),
-
-entities as (
-    {%- for entity, (model, time, gap_s) in feeds.items() %}
-    select '{{ entity }}' as entity, cast({{ gap_s or 'null' }} as int64) as gap_s {{ 'union all' if not loop.last }}
-    {%- endfor %}
 ),
 
 instants as (
@@ -43,7 +47,7 @@ instants as (
     select
         session_key,
         '{{ entity }}' as entity,
-        {{ time or 'null' }} as happened_at,
+        {{ time or null_timestamp() }} as happened_at,
         {{ sum_integers('row_count') if entity == 'locations' else 'count(*)' }} as row_count
     from {{ scoped(model) }} as {{ entity }}
     group by session_key{{ ', ' ~ time if time }}
@@ -56,7 +60,7 @@ running as (
     select session_key, min(started_at) as started_at, max(ended_at) as ended_at
     from {{ scoped('fct_laps') }} as laps
     group by session_key
-    having min(started_at) < max(ended_at)
+    having min(laps.started_at) < max(laps.ended_at)
 ),
 
 ticks as (
@@ -81,7 +85,8 @@ silences as (
             ticks.*,
             entities.gap_s,
             lag(ticks.happened_at) over in_order as previous_at,
-            {{ seconds_between('lag(ticks.happened_at) over in_order', 'ticks.happened_at') }} as silence_s
+            {{ seconds_between('lag(ticks.happened_at) over in_order', 'ticks.happened_at') }}
+                as silence_s
         from ticks
         inner join entities on ticks.entity = entities.entity
         where entities.gap_s is not null
@@ -192,6 +197,15 @@ coverage as (
     left join {{ part }}
         on loaded.session_key = {{ part }}.session_key and entities.entity = {{ part }}.entity
     {%- endfor %}
+    -- What this kind of session never has is not missing.
+    where
+        loads.entity is not null
+        or case
+            when entities.entity = 'starting_grids' then sessions.is_qualifying
+            when entities.entity in ('intervals', 'overtakes') then sessions.is_race
+            when entities.entity like 'championship%' then sessions.is_race
+            else true
+        end
 )
 
 select

@@ -1,7 +1,8 @@
 models:
   - name: gold_session_coverage
     description: >
-      One row for each entity of each loaded session. It answers whether the session can be trusted.
+      One row for each entity that a loaded session has or should have. It answers whether the
+      session can be trusted.
     data_tests:
       - grain:
           arguments: {columns: [session_key, entity]}

@@ -13,7 +13,7 @@ with duels as (
         a_result.points as a_points,
         b_result.points as b_points,
         gaps.gap_s,
-        -- A classified driver beats one who is not. With neither classified, times decide or nothing does.
+        -- Being classified beats not being. If neither is, only qualifying times can decide.
         case
             when a_result.is_classified and b_result.is_classified
                 then a_result.position < b_result.position

@@ -42,15 +42,18 @@ stints as (
         stints.*,
         coalesce(fits.valid_lap_count, 0) as valid_lap_count,
         fits.median_lap_time_s,
-        if(fits.valid_lap_count >= {{ var('min_degradation_laps') }}, fits.slope_ms, null) as slope_ms,
-        {{ 1000 * var('fuel_effect_s_per_kg') }}
-        * if(sessions.session_kind = 'sprint', {{ var('sprint_fuel_kg') }}, {{ var('race_fuel_kg') }})
-        / distances.race_laps as fuel_gain_ms,
+        if(fits.valid_lap_count >= {{ var('min_degradation_laps') }}, fits.slope_ms, null)
+            as slope_ms,
+        1000 * {{ var('fuel_effect_s_per_kg') }}
+        * if(
+            sessions.session_kind = 'sprint', {{ var('sprint_fuel_kg') }}, {{ var('race_fuel_kg') }}
+        ) / distances.race_laps as fuel_gain_ms,
         {{ event_names() }}
     from {{ scoped('fct_stints') }} as stints
     inner join {{ ref('dim_sessions') }} as sessions on stints.session_key = sessions.session_key
     left join distances on stints.session_key = distances.session_key
-    left join fits on {{ same_driver('stints', 'fits') }} and stints.stint_number = fits.stint_number
+    left join fits
+        on {{ same_driver('stints', 'fits') }} and stints.stint_number = fits.stint_number
     where sessions.is_race
 )
 

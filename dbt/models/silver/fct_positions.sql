@@ -12,6 +12,7 @@ with changes as (
 
 select * from (
     {{ with_lap('changes', 'changed_at', [
-        'session_key', 'driver_number', 'changed_at', 'held_until_at', 'position', 'previous_position',
+        'session_key', 'driver_number', 'changed_at', 'held_until_at',
+        'position', 'previous_position',
     ]) }}
 ) as placed

@@ -12,7 +12,8 @@ distances as (
         union all
         select results.session_key, results.driver_number, results.laps_completed
         from {{ ref('base_results') }} as results
-        inner join {{ ref('dim_sessions') }} as sessions on results.session_key = sessions.session_key
+        inner join {{ ref('dim_sessions') }} as sessions
+            on results.session_key = sessions.session_key
         where sessions.is_race and {{ in_scope('results.session_key') }}
     ) as reached
     group by session_key, driver_number

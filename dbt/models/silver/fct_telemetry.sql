@@ -1,7 +1,9 @@
 {{ config(meta={'partitions_of': 'car_data'}) }}
 
 {% set car = ['session_key', 'driver_number'] -%}
-{%- set channels = ['sampled_at', 'speed_kph', 'rpm', 'gear', 'throttle_pct', 'is_braking', 'is_drs_open'] -%}
+{%- set channels = [
+    'sampled_at', 'speed_kph', 'rpm', 'gear', 'throttle_pct', 'is_braking', 'is_drs_open',
+] -%}
 
 -- The step from the previous sample is taken before splitting into laps, so that none is lost.
 with samples as (
@@ -38,7 +40,9 @@ located as (
 ),
 
 on_laps as (
-    {{ with_lap('located', 'sampled_at', car + channels + ['sampled_us', 'step_us', 'x', 'y', 'fixed_us']) }}
+    {{ with_lap(
+        'located', 'sampled_at', car + channels + ['sampled_us', 'step_us', 'x', 'y', 'fixed_us']
+    ) }}
 )
 
 select

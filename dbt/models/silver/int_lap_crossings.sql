@@ -5,7 +5,7 @@ with laps as (
     where is_race
 ),
 
--- The order at the timing line. The `position` feed is right less often, and shuffles after the flag.
+-- The order at the line. The `position` feed is right less often, and shuffles after the flag.
 crossings as (
     select
         session_key,
@@ -19,7 +19,7 @@ crossings as (
     union all
 
     -- A car whose lap is missing still took a place, as the start of its next lap shows.
-    select session_key, driver_number, lap_number - 1, started_at, null
+    select session_key, driver_number, lap_number - 1, started_at, {{ null_timestamp() }}
     from laps
     qualify lap_number > 1 and started_at is not null and lap_number - 1 is distinct from
         lag(lap_number) over (partition by session_key, driver_number order by lap_number)
@@ -37,8 +37,10 @@ from crossings
 window
     -- Cars that cross together get one timestamp, and their lap times tell them apart.
     on_this_lap as (
-        partition by session_key, lap_number order by ended_at, timed_end_at nulls last, driver_number
+        partition by session_key, lap_number
+        order by ended_at, timed_end_at nulls last, driver_number
     ),
     on_any_lap as (
-        partition by session_key order by ended_at, timed_end_at nulls last, driver_number, lap_number
+        partition by session_key
+        order by ended_at, timed_end_at nulls last, driver_number, lap_number
     )

@@ -18,7 +18,8 @@ races as (
         {{ count_if("periods.status_label = 'vsc'") }} as vsc_count
     from {{ ref('dim_sessions') }} as sessions
     inner join distances on sessions.session_key = distances.session_key
-    inner join {{ ref('fct_track_status') }} as periods on sessions.session_key = periods.session_key
+    inner join {{ ref('fct_track_status') }} as periods
+        on sessions.session_key = periods.session_key
     where sessions.session_kind = 'race'
     group by sessions.session_key, sessions.circuit_key, sessions.season, distances.lap_count
 ),
@@ -57,7 +58,8 @@ select
     round(
         1000000 * (
             history.prior_{{ kind }}_count
-            + {{ prior_laps }} * history.overall_{{ kind }}_count / nullif(history.overall_lap_count, 0)
+            + {{ prior_laps }} * history.overall_{{ kind }}_count
+            / nullif(history.overall_lap_count, 0)
         ) / nullif(history.prior_lap_count + {{ prior_laps }}, 0)
     ) / 1000000 as {{ kind }}_rate_per_lap
     {%- endfor %}

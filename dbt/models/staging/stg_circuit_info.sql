@@ -6,7 +6,8 @@ with corners as (
         {{ clean_text('letter') }} as corner_letter,
         angle as label_angle_deg
         {%- for axis in ('x', 'y') %},
-        {{ captured_number('trackPosition', '"' ~ axis ~ '": ?(-?[0-9][-+.0-9eE]*)') }} as {{ axis }}
+        {{ captured_number('trackPosition', '"' ~ axis ~ '": ?(-?[0-9][-+.0-9eE]*)') }}
+            as {{ axis }}
         {%- endfor %}
     from ({{ current_rows('circuit_corners') }}) as current_corners
     where number is not null

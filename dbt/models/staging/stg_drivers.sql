@@ -24,7 +24,10 @@ ranked as (
         row_number() over (
             partition by session_key, driver_number
             order by
-                0{% for field in fields %} + if({{ field }} is null, 1, 0){% endfor %},
+                0
+                {%- for field in fields %}
+                + if({{ field }} is null, 1, 0)
+                {%- endfor %},
                 row_index desc
         ) as preference
     from cleaned

@@ -1,4 +1,4 @@
-{%- set interval = adapter.quote('interval') -%}
+{%- set interval = quoted('interval') -%}
 
 select
     session_key,

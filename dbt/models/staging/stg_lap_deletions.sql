@@ -7,7 +7,8 @@ with messages as (
         sessions.utc_offset_s,
         messages.message like '%REINSTATED%' as is_reinstatement,
         60 * {{ captured_integer('messages.message', ' ([0-9]{1,2}):[0-9]{2}[.][0-9]') }}
-        + {{ captured_number('messages.message', ' [0-9]{1,2}:([0-9]{2}[.][0-9]+)') }} as quoted_time_s,
+        + {{ captured_number('messages.message', ' [0-9]{1,2}:([0-9]{2}[.][0-9]+)') }}
+            as quoted_time_s,
         {{ captured('messages.message', ' ([0-9]{1,2}:[0-9]{2}:[0-9]{2})') }} as quoted_clock,
         {{ captured_integer('messages.message', ' LAP ([0-9]{1,4})(?: |$)') }} as quoted_lap_number
     from {{ ref('stg_race_control') }} as messages

@@ -1,4 +1,5 @@
-{%- set this_pass = '(partition by moments.session_key, moments.driver_number, moments.lap_number)' -%}
+{%- set this_pass =
+    '(partition by moments.session_key, moments.driver_number, moments.lap_number)' -%}
 
 -- A pit row is dated at the exit. Some races have none, but every out-lap follows a pass.
 with evidence as (
@@ -93,9 +94,10 @@ circumstances as (
     select
         moments.*,
         {{ count_if("periods.label = 'red_flag'") }} over {{ this_pass }} > 0 as is_red_flag_stop,
-        {{ count_if("periods.label = 'via_pit_lane'") }} over {{ this_pass }} > 0 as is_behind_safety_car,
-        {{ count_if("periods.label in ('safety_car', 'vsc', 'vsc_ending')") }} over {{ this_pass }} > 0
-            as is_neutralised
+        {{ count_if("periods.label = 'via_pit_lane'") }} over {{ this_pass }} > 0
+            as is_behind_safety_car,
+        {{ count_if("periods.label in ('safety_car', 'vsc', 'vsc_ending')") }}
+            over {{ this_pass }} > 0 as is_neutralised
     from moments
     left join periods
         on
@@ -114,7 +116,7 @@ circumstances as (
 green_passes as (
     select
         *,
-        not (is_neutralised or is_red_flag_stop) as is_green,
+        not is_neutralised and not is_red_flag_stop as is_green,
         max(if(is_neutralised or is_red_flag_stop, null, passed_at)) over (
             partition by session_key, driver_number order by lap_number
             rows between unbounded preceding and 1 preceding

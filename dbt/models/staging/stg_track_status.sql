@@ -85,7 +85,8 @@ layers as (
     select
         *,
         {{ carried(
-            "case when signal = 'suspended' then true when signal in ('resumed', 'finished') then false end",
+            "case when signal = 'suspended' then true
+                when signal in ('resumed', 'finished') then false end",
             'so_far'
         ) }} as is_red,
         {{ carried(
@@ -93,8 +94,9 @@ layers as (
                 when signal in ('track_clear', 'suspended', 'finished') then 'none' end",
             'so_far'
         ) }} as neutralised_by,
-        {{ carried("case when signal = 'unknown' then true when is_reset then false end", 'so_far') }}
-            as is_unknown,
+        {{ carried(
+            "case when signal = 'unknown' then true when is_reset then false end", 'so_far'
+        ) }} as is_unknown,
         {{ count_if('is_reset') }} over so_far as reset_count
     from timeline
     window so_far as (

@@ -50,8 +50,10 @@ neutralised as (
     left join (select * from neutralisations union all select * from lead_ins) as periods
         on
             laps.session_key = periods.session_key
-            and periods.started_at < coalesce(laps.ended_at, {{ add_seconds('laps.started_at', 90) }})
-            and periods.ended_at > coalesce(laps.started_at, {{ add_seconds('laps.ended_at', -90) }})
+            and periods.started_at
+            < coalesce(laps.ended_at, {{ add_seconds('laps.started_at', 90) }})
+            and periods.ended_at
+            > coalesce(laps.started_at, {{ add_seconds('laps.ended_at', -90) }})
     qualify row_number() over {{ this_lap }} = 1
 ),
 
@@ -87,7 +89,8 @@ flagged as (
         or (laps.is_race and pits.lap_number is not null) as is_pit_in_lap,
         coalesce(verdicts.is_deleted, false) as is_deleted,
         coalesce(
-            abs(laps.sector_1_s + laps.sector_2_s + laps.sector_3_s - laps.lap_time_s) < 0.0035, false
+            abs(laps.sector_1_s + laps.sector_2_s + laps.sector_3_s - laps.lap_time_s) < 0.0035,
+            false
         ) as is_accurate,
         laps.is_race and not laps.is_red_flag_lap and (
             laps.is_lead_in_lap or coalesce(max(laps.is_red_flag_lap) over lap_before, false)

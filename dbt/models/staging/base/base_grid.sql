@@ -16,12 +16,14 @@ slots as (
             races.meeting_key = qualifying.meeting_key
             and qualifying.session_kind
             = if(races.session_kind = 'sprint', 'sprint_qualifying', 'qualifying')
-    inner join {{ ref('stg_starting_grids') }} as grids on qualifying.session_key = grids.session_key
+    inner join {{ ref('stg_starting_grids') }} as grids
+        on qualifying.session_key = grids.session_key
     where races.is_race
 
     union all
 
-    select positions.session_key, positions.driver_number, positions.position, 2, positions.changed_at
+    select
+        positions.session_key, positions.driver_number, positions.position, 2, positions.changed_at
     from {{ ref('stg_positions') }} as positions
     inner join sessions on positions.session_key = sessions.session_key
     where sessions.is_race

@@ -1,12 +1,21 @@
-with laps as (
+with lights as (
+    select session_key, max(sent_at) as lights_out_at
+    from {{ ref('stg_race_control') }}
+    where signal in ('green_light', 'started') and lap_number = 1
+    group by session_key
+),
+
+laps as (
     select
         laps.*,
         sessions.meeting_key as calendar_meeting_key,
         coalesce(sessions.session_kind, 'practice') as session_kind,
         coalesce(sessions.is_race, false) as is_race,
+        lights.lights_out_at,
         {{ duration_s('laps.lap_duration') }} as lap_time_s
     from ({{ session_rows('laps') }}) as laps
     left join {{ ref('stg_sessions') }} as sessions on laps.session_key = sessions.session_key
+    left join lights on laps.session_key = lights.session_key
     where laps.driver_number is not null and {{ lap_count('laps.lap_number') }} is not null
 ),
 
@@ -36,7 +45,7 @@ neighbours as (
 -- In a race, lap 1's own start can be null or the time of a restart. All cars start together.
 started as (
     select
-        neighbours.*,
+        *,
         coalesce(
             case
                 when not is_race then date_start
@@ -45,18 +54,14 @@ started as (
                     then first_start_at
             end,
             {{ add_seconds('next_started_at', '-lap_time_s') }},
-            if(is_race and lap_number = 1, lights.lights_out_at, null)
+            if(
+                is_race and lap_number = 1
+                and {{ seconds_between('lights_out_at', 'first_crossing_at') }} between 0 and 300,
+                lights_out_at,
+                null
+            )
         ) as started_at
     from neighbours
-    left join (
-        select session_key, max(sent_at) as lights_out_at
-        from {{ ref('stg_race_control') }}
-        where signal in ('green_light', 'started') and lap_number = 1
-        group by session_key
-    ) as lights
-        on
-            neighbours.session_key = lights.session_key
-            and {{ seconds_between('lights.lights_out_at', 'first_crossing_at') }} between 0 and 300
 ),
 
 timed as (

@@ -11,7 +11,8 @@ with penalties as (
             when message like '%TIME PENALTY FOR CAR%' then 'time_penalty'
             else 'other_penalty'
         end as penalty_type,
-        {{ captured_number('message', '([0-9]{1,3}) SECONDS? [^ ]+ PENALTY FOR CAR') }} as penalty_s,
+        {{ captured_number('message', '([0-9]{1,3}) SECONDS? [^ ]+ PENALTY FOR CAR') }}
+            as penalty_s,
         message
     from {{ ref('stg_race_control') }}
     -- The stewards repeat a penalty's words when it has been served.

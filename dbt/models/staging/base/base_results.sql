@@ -12,8 +12,8 @@ select
     {{ gap_laps('gap_to_leader') }} as laps_behind_leader
     {#- In qualifying, `duration` is a JSON array of three times. #}
     {%- for phase in (1, 2, 3) %},
-    {{ duration_s(captured_number('duration', '^[[]' ~ '[^,]*,' * (phase - 1) ~ ' ?([0-9]{1,5}(?:[.][0-9]+)?)[],]')) }}
-        as q{{ phase }}_s
+    {%- set element = '^[[]' ~ '[^,]*,' * (phase - 1) ~ ' ?([0-9]{1,5}(?:[.][0-9]+)?)[],]' %}
+    {{ duration_s(captured_number('duration', element)) }} as q{{ phase }}_s
     {%- endfor %}
 from ({{ session_rows('session_results') }}) as results
 where driver_number is not null
