@@ -14,14 +14,14 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _backoff = tenacity.wait_exponential_jitter(initial=0.5, max=30, jitter=0.5)
-_LONGEST_RETRY_AFTER_S = 300
+LONGEST_RETRY_AFTER_S = 300
 
 
 async def retrying(call: Callable[[], Awaitable[T]], clock: Clock, attempts: int = 8) -> T:
     """Eight attempts span about a minute. The last TransientError is raised as it is."""
 
     def wait(state: tenacity.RetryCallState) -> float:
-        return min(_error(state).retry_after_s, _LONGEST_RETRY_AFTER_S) + _backoff(state)
+        return min(_error(state).retry_after_s, LONGEST_RETRY_AFTER_S) + _backoff(state)
 
     def announce(state: tenacity.RetryCallState) -> None:
         metrics.RETRIES.inc()
