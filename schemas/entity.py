@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
@@ -120,11 +120,16 @@ class Catalogue:
     def __contains__(self, name: object) -> bool:
         return name in self._entities
 
+    def require(self, names: Iterable[str]) -> None:
+        """Raises unless it has them all."""
+        for name in names:
+            self[name]
+
     def __getitem__(self, name: str) -> Entity:
         if name not in self._entities:
             raise F1StreamError(
                 f"There is no entity {name!r}; the known ones are {', '.join(self._entities)}. "
-                "If it belongs to another feed, set F1STREAM_FEED; "
-                "if to a newer f1stream, upgrade."
+                "If it belongs to another feed, check F1STREAM_FEED and F1STREAM_HOME: two feeds "
+                "cannot share storage. If it belongs to a newer f1stream, upgrade."
             )
         return self._entities[name]

@@ -1,5 +1,6 @@
 """A builder for the configured feed and warehouse."""
 
+import logging
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 
@@ -9,6 +10,8 @@ from stream.clock import Clock
 from stream.feed import project_of
 from stream.parts import open_warehouse
 from stream.settings import Settings
+
+log = logging.getLogger(__name__)
 
 
 @asynccontextmanager
@@ -27,4 +30,5 @@ async def build_once(
     settings: Settings, catalogue: Catalogue, clock: Clock, request: Request | None = None
 ) -> None:
     async with open_builder(settings, catalogue, clock) as builder:
-        await builder.build(request)
+        if not await builder.build(request):
+            log.info("Nothing new to build.")

@@ -4,6 +4,7 @@ Such a folder holds `schemas/*.avsc` and a dbt project in `dbt/`. Its partitions
 of sessions.
 """
 
+from collections.abc import Callable
 from datetime import datetime
 from typing import TYPE_CHECKING
 
@@ -13,7 +14,7 @@ from schemas.entity import OPENF1_SCHEMAS, Catalogue
 from schemas.errors import F1StreamError, UsageError
 from schemas.window import TICK
 from stream.choice import Choice
-from stream.openf1.calendar import archived_calendar
+from stream.openf1.calendar import CALENDAR_ENTITIES, Session, archived_calendar, circuit_partition
 from stream.openf1.choosing import choose
 from stream.settings import Settings
 
@@ -77,3 +78,28 @@ def _touches(header: Header, choice: Choice) -> bool:
     return first.date() <= (choice.end_date or first.date()) and last.date() >= (
         choice.start_date or last.date()
     )
+
+
+async def session_names(settings: Settings, archive: Archive) -> dict[str, Session]:
+    """The archived calendar by partition. Another feed has none."""
+    return {} if settings.feed else {str(s.key): s for s in await archived_calendar(archive)}
+
+
+async def how_to_fetch_again(settings: Settings, archive: Archive) -> Callable[[Header], str]:
+    stored = set(await archive.partitions())
+    fetched_with = {
+        partition: key
+        for key, session in (await session_names(settings, archive)).items()
+        if key in stored
+        for partition in (str(session.year), circuit_partition(session.circuit_key, session.year))
+    }
+
+    def advice(header: Header) -> str:
+        if settings.feed:
+            return f"Run the feed's source again for {header.partition}"
+        key = fetched_with.get(header.partition, header.partition)
+        if header.entity in CALENDAR_ENTITIES and key == header.partition:
+            return f"Any backfill of that year fetches it again: f1stream backfill --year {key}"
+        return f"Fetch it again with: f1stream backfill --session {key} --refresh"
+
+    return advice

@@ -90,7 +90,9 @@ async def _loading(pipeline: Pipeline, warehouse: Warehouse) -> AsyncIterator[No
 async def _load_what_a_crash_left(pipeline: Pipeline, warehouse: Warehouse) -> None:
     """The in-process bus forgets, so find what is archived but not audited."""
     audited: Counter[str] = Counter()
-    for tally in await warehouse.tallies():
+    tallies = await warehouse.tallies()
+    pipeline.catalogue.require(tally.entity for tally in tallies)
+    for tally in tallies:
         audited[tally.partition] += tally.batches
     for partition in await pipeline.archive.partitions():
         archived = await pipeline.archive.headers(partition)

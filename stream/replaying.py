@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 from loaders.archive import Archive
 from stream.choice import Choice
 from stream.feed import chosen_partitions
-from stream.openf1 import corners
-from stream.openf1.calendar import Session, archived_calendar
+from stream.openf1.calendar import Session, archived_calendar, circuit_partition
 from stream.settings import Settings
 
 if TYPE_CHECKING:
@@ -27,7 +26,7 @@ async def partitions_to_load(
     chosen = await chosen_partitions(settings, archive, choice, now)
     sessions = (await _sessions(settings, archive, chosen)).values()
     years = {str(session.year) for session in sessions}
-    circuits = {corners.partition_of(session.circuit_key, session.year) for session in sessions}
+    circuits = {circuit_partition(session.circuit_key, session.year) for session in sessions}
     return [*sorted(years), *sorted(circuits), *chosen]
 
 

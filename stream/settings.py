@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -26,10 +26,10 @@ class EnvironmentSettings(BaseSettings):
     )
 
     @classmethod
-    def load(cls) -> Self:
+    def load(cls, **overrides: Any) -> Self:
         """Raises UsageError naming each wrong setting, but never its value: it may be secret."""
         try:
-            return cls()
+            return cls(**overrides)
         except UnicodeDecodeError as error:
             raise UsageError(".env is not UTF-8 text. Save it again as UTF-8.") from error
         except ValidationError as error:
@@ -38,6 +38,7 @@ class EnvironmentSettings(BaseSettings):
                 "".join(f"{prefix}{name}: ".upper() for name in fault["loc"][:1])
                 + fault["msg"].removeprefix("Value error, ")
                 for fault in error.errors()
+                if fault["type"] != "default_factory_not_called"
             ]
             raise UsageError("; ".join(faults) + ". Mend it in the environment or .env.") from None
 
@@ -54,9 +55,13 @@ def shaped(pattern: str, expected: str) -> AfterValidator:
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 
 
+def _default_home(feed: Path | None) -> Path:
+    return Path(f"{feed.resolve().name if feed else 'f1stream'}-data")
+
+
 class Settings(EnvironmentSettings):
-    home: Folder = Path("f1stream-data")
     feed: Folder | None = None
+    home: Folder = Field(default_factory=lambda earlier: _default_home(earlier.get("feed")))
     api_url: Annotated[str, shaped(_HTTP, f"an address like {HOSTED_API}")] = HOSTED_API
     api_rate: (
         Annotated[str, shaped(rf"none|{_RATE}(, ?{_RATE})*", "like 3/s,30/min, or none")] | None

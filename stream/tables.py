@@ -6,31 +6,32 @@ from datetime import datetime
 from decimal import Decimal
 from typing import IO
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+from rich.cells import cell_len
 
 from stream.logs import printable
-
-_UNLIMITED = 100_000
 
 
 def print_table(
     columns: Sequence[str], rows: Iterable[Sequence[object]], file: IO[str] | None = None
 ) -> None:
-    rows = list(rows)
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    """Never squeezed to fit: a wrapped line is still right, and a clipped number is not.
+
+    Not rich's Table, which takes a tenth of a millisecond a cell.
+    """
+    values = list(rows)
+    padded = []
     for index, name in enumerate(columns):
-        is_number = any(isinstance(row[index], int | float | Decimal) for row in rows)
-        table.add_column(Text(printable(name)), justify="right" if is_number else "left")
-    for row in rows:
-        table.add_row(*map(_cell, row))
-    # Never squeezed to fit: a wrapped line is still right, and a clipped number is not.
-    Console(file=file or sys.stdout, width=_UNLIMITED).print(table)
+        cells = [_text(name), *(_text(row[index]) for row in values)]
+        is_number = any(type(row[index]) in (int, float, Decimal) for row in values)
+        width = max(map(cell_len, cells))
+        cells.insert(1, "-" * width)
+        fills = (" " * (width - cell_len(cell)) for cell in cells)
+        padded.append([f + c if is_number else c + f for c, f in zip(cells, fills, strict=True)])
+    for line in zip(*padded, strict=True):
+        print("  ".join(line).rstrip(), file=file or sys.stdout)
 
 
-def _cell(value: object) -> Text:
+def _text(value: object) -> str:
     if isinstance(value, datetime):
         value = value.isoformat(" ").replace("+00:00", "Z")
-    return Text("" if value is None else printable(str(value)))
+    return "" if value is None else printable(str(value)).replace("\n", r"\n").replace("\t", r"\t")

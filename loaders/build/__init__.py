@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Collection, Mapping
+from collections.abc import AsyncIterator, Callable, Collection, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +12,7 @@ from filelock import AsyncFileLock, Timeout
 from loaders.build.plan import Record, Step, plan
 from loaders.build.project import Assembly, Project, assemble, digest_of
 from loaders.build.runner import DbtProcess
-from loaders.warehouse import Warehouse
+from loaders.warehouse import Tally, Warehouse
 
 log = logging.getLogger(__name__)
 
@@ -28,11 +28,14 @@ class Request:
 class Builder:
     """Keeps dbt warm between builds, until closed. Builds of one home folder take turns."""
 
-    def __init__(self, project: Project, warehouse: Warehouse, home: Path) -> None:
+    def __init__(
+        self, project: Project, warehouse: Warehouse, home: Path, work: Path | None = None
+    ) -> None:
         self._project = project
         self._warehouse = warehouse
         self._home = home
-        self._dbt = DbtProcess(home / "dbt", warehouse.dbt_environment())
+        self._work = work or home / "dbt"  # the assembled project, dbt's cache and its logs
+        self._dbt = DbtProcess(self._work, warehouse.dbt_environment())
         self._one_at_a_time = asyncio.Lock()
 
     async def build(self, request: Request | None = None) -> int:
@@ -41,12 +44,12 @@ class Builder:
         async with self._exclusive() as assembly:
             # Read before dbt starts: whatever lands meanwhile is then new to the next build.
             tallies = await self._warehouse.tallies()
+            self._project.catalogue.require(tally.entity for tally in tallies)
             last = Record.decode(await self._warehouse.last_build())
             code = digest_of([assembly.code, request.variables])
-            audit = digest_of(sorted((t.entity, t.partition, t.digest) for t in tallies))
+            audit = _audit_digest(tallies)
             unchanged = (last.code, last.seeds, last.audit) == (code, assembly.seeds, audit)
             if unchanged and request == Request(variables=request.variables):
-                log.info("Nothing new to build.")
                 return 0
             fingerprints = await self._project.fingerprints(self._warehouse, tallies)
             now = Record(code, assembly.seeds, audit, fingerprints)
@@ -60,13 +63,14 @@ class Builder:
         log.info("Built %d tables and views.", max(relations))
         return max(relations)
 
-    async def built_partitions(self) -> set[str]:
-        """Those whose every loaded batch is in the built tables."""
-        built = Record.decode(await self._warehouse.last_build()).partitions
-        if not built:
-            return set()
-        now = await self._project.fingerprints(self._warehouse, await self._warehouse.tallies())
-        return {name for name, fingerprint in now.items() if built.get(name) == fingerprint}
+    async def is_built(self) -> Callable[[str], bool]:
+        """A test of whether all of a partition's loaded batches are in the built tables."""
+        tallies = await self._warehouse.tallies()
+        last = Record.decode(await self._warehouse.last_build())
+        if last.audit == _audit_digest(tallies) or not last.partitions:
+            return lambda _: bool(last.audit)
+        now = await self._project.fingerprints(self._warehouse, tallies)
+        return lambda name: name in now and last.partitions.get(name) == now[name]
 
     async def manifest(self) -> Path:
         """Parses the project without touching the warehouse, and returns dbt's manifest.json."""
@@ -84,7 +88,7 @@ class Builder:
 
     @asynccontextmanager
     async def _exclusive(self) -> AsyncIterator[Assembly]:
-        lock = AsyncFileLock(self._home / "dbt" / "build.lock")
+        lock = AsyncFileLock(self._work / "build.lock")
         async with self._one_at_a_time:
             try:
                 await lock.acquire(blocking=False)
@@ -92,7 +96,9 @@ class Builder:
                 log.info("Waiting for another build to finish.")
                 await lock.acquire()
             try:
-                yield await asyncio.to_thread(assemble, self._project, self._home)
+                yield await asyncio.to_thread(
+                    assemble, self._project, self._home, self._work / "project"
+                )
             finally:
                 await lock.release()
 
@@ -103,3 +109,7 @@ class Builder:
         built = await self._dbt.build(step, request.variables, assembly)
         await self._warehouse.publish(built, step.typed_scope, whole=step.select is None)
         return len(built)
+
+
+def _audit_digest(tallies: list[Tally]) -> str:
+    return digest_of(sorted((tally.entity, tally.partition, tally.digest) for tally in tallies))

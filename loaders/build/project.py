@@ -53,8 +53,8 @@ class Assembly:
     seeds: dict[str, str]  # a digest of each, by name
 
 
-def assemble(project: Project, home: Path) -> Assembly:
-    """Brings `<home>/dbt/project` up to date, touching only what changed."""
+def assemble(project: Project, home: Path, folder: Path) -> Assembly:
+    """Brings `folder` up to date, touching only what changed."""
     if not (project.folder / "dbt_project.yml").is_file():
         raise F1StreamError(f"{project.folder} has no dbt_project.yml. Check F1STREAM_FEED.")
     files = _texts(BUILT_IN_PROJECT, "macros/core", "profiles.yml")
@@ -66,7 +66,7 @@ def assemble(project: Project, home: Path) -> Assembly:
         else:
             folder, _, rest = name.partition("/")
             files[f"{folder}/own/{rest}"] = _read_text(path)
-    _mirror(files, home / "dbt" / "project")
+    _mirror(files, folder)
     seeds = {name: text for name, text in files.items() if name.endswith(".csv")}
     headers = {name: text.partition("\n")[0] for name, text in seeds.items()}
     return Assembly(

@@ -52,7 +52,7 @@ class DbtProcess:
         return [Relation(**relation) for relation in reply["built"]]
 
     async def parse(self) -> Path:
-        await self._ask(arguments=["parse", "--write-json"], variables={}, scope=None, parsed_as="")
+        await self._ask(arguments=["parse"], variables={}, scope=None, parsed_as=None)
         return self._project / "target" / "manifest.json"
 
     async def run_plain(self, arguments: list[str]) -> int:

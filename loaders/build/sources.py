@@ -30,7 +30,9 @@ def sources_yaml(catalogue: Catalogue) -> str:
 def _table(entity: Entity) -> str:
     meta = {"key": entity.key, "time_field": entity.time_field}
     # BigQuery cannot partition a window by a float, so the macros must know of such a key.
-    floats = [{"name": n, "data_type": "float"} for n in entity.key if entity.fields[n] is Type.FLOAT]
+    floats = [
+        {"name": n, "data_type": "float"} for n in entity.key if entity.fields[n] is Type.FLOAT
+    ]
     return (
         f"      - name: {entity.name}\n"
         f"        description: {json.dumps(entity.doc)}\n"

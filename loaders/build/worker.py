@@ -23,6 +23,8 @@ class Worker:
         scope = request["scope"]
         os.environ["F1STREAM_BUILD_SCOPE"] = "" if scope is None else json.dumps(scope)
         options = [*_QUIET, "--vars", json.dumps(request["variables"])]
+        if request["parsed_as"] is None:
+            return _reply(dbtRunner().invoke([*request["arguments"], *options]))
         if request["parsed_as"] != self._parsed_as:
             parsed = dbtRunner().invoke(["parse", "--no-write-json", *options])
             if not parsed.success:

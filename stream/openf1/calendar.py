@@ -36,6 +36,10 @@ class Session:
         return f"{self.key} ({self.event} {self.year}, {self.name})"
 
 
+def circuit_partition(circuit_key: int | None, year: int) -> str:
+    return f"{circuit_key}-{year}"
+
+
 class _SessionRow(msgspec.Struct):
     session_key: int
     meeting_key: int

@@ -8,7 +8,7 @@ import msgspec
 from schemas.batch import Batch, Kind, join_rows
 from schemas.errors import F1StreamError, TransientError
 from stream.history import History
-from stream.openf1.calendar import Session
+from stream.openf1.calendar import Session, circuit_partition
 from stream.openf1.client import ALL_TIME
 from stream.openf1.http import Http, Transport
 from stream.openf1.limiter import Limiter, Rate
@@ -21,10 +21,6 @@ ENTITY = "circuit_corners"
 
 class _Circuit(msgspec.Struct):
     corners: list[msgspec.Raw] | None = None
-
-
-def partition_of(circuit_key: int | None, year: int) -> str:
-    return f"{circuit_key}-{year}"
 
 
 async def fetch_corners(
@@ -42,7 +38,7 @@ async def fetch_corners(
     circuits = sorted({(s.circuit_key, s.year) for s in sessions if s.circuit_key is not None})
     async with aclosing(Http(base, politely, transport)) as http:
         for circuit_key, year in circuits:
-            history = await History.read(pipeline, partition_of(circuit_key, year))
+            history = await History.read(pipeline, circuit_partition(circuit_key, year))
             if history.of(ENTITY) and not refresh:
                 continue
             try:

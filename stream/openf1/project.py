@@ -9,8 +9,7 @@ from loaders.build.project import BUILT_IN_PROJECT, Project, digest_of
 from loaders.warehouse import Tally, Warehouse
 from schemas.entity import Catalogue
 from schemas.versions import surviving
-from stream.openf1 import corners
-from stream.openf1.calendar import CALENDAR_ENTITIES
+from stream.openf1.calendar import CALENDAR_ENTITIES, circuit_partition
 
 
 def f1_project(catalogue: Catalogue) -> Project:
@@ -39,7 +38,7 @@ async def _session_fingerprints(warehouse: Warehouse, tallies: list[Tally]) -> d
             inputs[row["meeting_key"]].append(row)
             if row.get("session_key") is not None:
                 meeting_of[str(row["session_key"])] = row["meeting_key"]
-                circuit = corners.partition_of(row["circuit_key"], row["year"])
+                circuit = circuit_partition(row["circuit_key"], row["year"])
                 inputs[row["meeting_key"]] += [
                     loaded.get(partition) for partition in (str(row["session_key"]), circuit)
                 ]

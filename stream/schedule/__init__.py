@@ -1,0 +1,1 @@
+"""Jobs on a timetable: builds, a weekly catch-up, and re-checks of recent sessions."""
