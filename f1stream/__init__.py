@@ -7,19 +7,19 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from f1stream.ingesting import Snapshot, ingest
     from f1stream.reading import connect
-    from f1stream.sourcing import Source, run_source
     from schemas.errors import F1StreamError
     from schemas.window import Window
 
-__all__ = ["F1StreamError", "Source", "Window", "connect", "run_source"]
+__all__ = ["F1StreamError", "Snapshot", "Window", "connect", "ingest"]
 
 _MODULES = {
     "F1StreamError": "schemas.errors",
-    "Source": "f1stream.sourcing",
+    "Snapshot": "f1stream.ingesting",
     "Window": "schemas.window",
     "connect": "f1stream.reading",
-    "run_source": "f1stream.sourcing",
+    "ingest": "f1stream.ingesting",
 }
 
 
