@@ -157,11 +157,12 @@ async def test_a_refused_load_time_blames_the_clock_and_rejects_nothing(rig):
 async def test_times_that_no_partition_takes_are_rejected_whatever_our_clock_says(rig):
     years = timedelta(days=365)
     dates = [START - 11 * years, START - 9 * years, None, START, START + 2 * years]
-    batch = rig.batch([reading(1, date) for date in dates])
+    beyond_python = {"date": "9999-12-31T23:59:59-05:00"}
+    batch = rig.batch([*(reading(1, date) for date in dates), beyond_python])
     rig.clock.time += 20 * years
     await rig.writer().write([batch])
     rejects = await rig.bookkeeping("rejects", order="row_index")
-    assert [reject["row_index"] for reject in rejects] == [0, 4]
+    assert [reject["row_index"] for reject in rejects] == [0, 4, 5]
     assert "no partition takes" in rejects[0]["reason"]
     assert len(rig.proxy.made("rows")) == 1
     await rig.assert_loaded_once(batch)

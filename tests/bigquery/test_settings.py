@@ -38,6 +38,11 @@ def test_a_wrong_setting_is_named(monkeypatch, name, value):
         BigQuerySettings.load()
 
 
+def test_a_dataset_in_place_of_a_project_points_to_the_prefix():
+    with pytest.raises(UsageError, match="F1STREAM_DATASET_PREFIX"):
+        BigQuerySettings.load().project("bigquery://project.dataset")
+
+
 async def test_a_missing_key_file_says_how_to_sign_in(monkeypatch, tmp_path):
     monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(tmp_path / "absent.json"))
     with pytest.raises(F1StreamError, match=r"absent\.json.*gcloud auth"):

@@ -21,7 +21,8 @@ _KINDS = {
     "DATE": types.TypeKind.TYPE_DATE,
 }
 _NAMES = {kind: name for name, kind in _KINDS.items()}
-_TABLE = re.compile(r"`[\w-]+`?\.`?(\w+)`?\.`?(\w+)`")
+_PROJECT = re.compile(r"`[\w-]+`?\.`?(\w+)`?\.`?(\w+)`")
+_UNQUOTED = re.compile(r"(?<= )\w+\.\w+")
 
 
 def language():
@@ -37,7 +38,7 @@ def catalogue(tables, sql):
     builder = CatalogBuilder("bigquery").with_builtin_functions(
         types.ZetaSQLBuiltinFunctionOptions(language_options=language())
     )
-    for name in {".".join(match) for match in _TABLE.findall(sql)} & tables.keys():
+    for name in (name for name in tables if f"`{name}`" in sql):
         table = TableBuilder(name)
         for column, type_ in tables[name].items():
             table.add_column(column, _KINDS[type_])
@@ -46,12 +47,13 @@ def catalogue(tables, sql):
 
 
 def analyse(tables, sql, parameters):
-    sql_alone = (
-        re.sub(r"@(\w+)", lambda m: f"CAST(NULL AS {parameters[m[1]]})", sql) if parameters else sql
-    )
+    sql = _PROJECT.sub(r"`\1.\2`", sql)
+    sql = _UNQUOTED.sub(lambda name: f"`{name[0]}`" if name[0] in tables else name[0], sql)
+    for name, type_ in parameters.items():
+        sql = re.sub(rf"@{name}\b", f"CAST(NULL AS {type_})", sql)
     analyser = Analyzer(types.AnalyzerOptions(language_options=language()), catalogue(tables, sql))
     try:
-        statement = analyser.analyze_statement(_TABLE.sub(r"`\1.\2`", sql_alone))
+        statement = analyser.analyze_statement(sql)
     except Exception as error:  # it has no base class of its own
         return {"error": str(error)}
     kinds = {

@@ -13,7 +13,6 @@ from loaders.warehouse import AuditEntry, Census, Relation, Tally
 from loaders.warehouse.bigquery.access import check_access
 from loaders.warehouse.bigquery.auditing import Auditor
 from loaders.warehouse.bigquery.builds import Builds
-from loaders.warehouse.bigquery.errors import MissingError
 from loaders.warehouse.bigquery.fencing import Fencer
 from loaders.warehouse.bigquery.housekeeping import Housekeeper
 from loaders.warehouse.bigquery.ledger import EVENTS, LaneKey, Ledger
@@ -21,15 +20,15 @@ from loaders.warehouse.bigquery.loader import Loader, all_of
 from loaders.warehouse.bigquery.project import Project
 from loaders.warehouse.bigquery.reading import read
 from loaders.warehouse.bigquery.sql import Sql
-from loaders.warehouse.bigquery.streams import Streams, TableBehindError
+from loaders.warehouse.bigquery.streams import Streams
 from loaders.warehouse.bigquery.tables import Tables
 from schemas.batch import Batch
 from schemas.entity import Catalogue
-from schemas.errors import F1StreamError, TransientError
+from schemas.errors import F1StreamError
 
 log = logging.getLogger(__name__)
 
-_CLOSING_TIMEOUT_S = 120
+_CLOSING_TIMEOUT_S = 60
 
 
 class BigQueryWarehouse:
@@ -56,16 +55,12 @@ class BigQueryWarehouse:
         self._housekeeper = Housekeeper(self._sql, ledger, self._loader, catalogue, now)
 
     async def write(self, batches: Sequence[Batch]) -> None:
-        await self._tables.ensure()
-        try:
+        async with self._tables.in_use():
             await self._loader.write(batches)
-        except (MissingError, TableBehindError) as error:
-            self._tables.doubt()
-            raise TransientError(str(error)) from error
 
     async def tidy(self) -> None:
-        await self._tables.ensure()
-        await self._housekeeper.tidy()
+        async with self._tables.in_use():
+            await self._housekeeper.tidy()
 
     async def audit(self, partition: str) -> list[AuditEntry]:
         await self._tables.ensure()
@@ -92,8 +87,7 @@ class BigQueryWarehouse:
         await self._remove(batch_ids, lanes, {entity.name for entity in self._catalogue})
 
     def query(self, sql: str) -> AbstractContextManager[pa.RecordBatchReader]:
-        self._tables.ensure_blocking()
-        return read(self._sql, self._credentials, sql)
+        return read(self._sql, self._tables, self._credentials, sql)
 
     def dbt_environment(self) -> Mapping[str, str]:
         project = self._project

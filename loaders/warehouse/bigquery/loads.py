@@ -14,7 +14,7 @@ from schemas.batch import Batch
 from schemas.decoding import Reject, decode
 from schemas.entity import Entity
 from schemas.errors import F1StreamError
-from schemas.window import from_micros
+from schemas.window import from_micros, to_micros
 
 # How far from today a streamed row's partitioning column may lie.
 _OLDEST = timedelta(days=3650)
@@ -94,14 +94,13 @@ class Parcel:
 
     def within_partitions(self, today: datetime) -> "Parcel":
         """Without the rows whose day the Write API would refuse. Blocks."""
-        first, last = self._extremes()
-        column, oldest, newest = self.entity.partition_by_day, today - _OLDEST, today + _NEWEST
-        # A load time out of range is the fault of our clock and not of the row.
-        if column not in self.entity.fields or not first or not last:
+        column = self.entity.partition_by_day
+        if column not in self.entity.fields:  # a load time out of range is no fault of the row
             return self
-        if oldest <= first and last <= newest:
-            return self
-        outside = pc.or_(pc.less(self.rows[column], oldest), pc.greater(self.rows[column], newest))
+        # As numbers, since a time from the feed may lie beyond those that Python has.
+        micros = self.rows[column].cast(pa.int64()).combine_chunks()
+        too_old = pc.less(micros, to_micros(today - _OLDEST))
+        outside = pc.or_(too_old, pc.greater(micros, to_micros(today + _NEWEST)))
         reason = f"{column} is over 10 years back or 1 year ahead, where no partition takes rows"
         return self.refusing(dict.fromkeys(pc.indices_nonzero(outside).to_pylist(), reason))
 

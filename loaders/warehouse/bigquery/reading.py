@@ -8,18 +8,26 @@ import pyarrow as pa
 from google.auth.credentials import Credentials
 from google.cloud import bigquery
 
-from loaders.warehouse.bigquery.errors import translated
+from loaders.warehouse.bigquery.errors import MissingError, translated
 from loaders.warehouse.bigquery.sql import BRIEFLY, PATIENCE, Sql
+from loaders.warehouse.bigquery.tables import Tables
 from schemas.errors import F1StreamError
 
-LAYERS = ("bronze", "staging", "silver", "gold")
+_LAYERS = ("bronze", "staging", "silver", "gold")
 
 
 @contextmanager
-def read(sql: Sql, credentials: Credentials, statement: str) -> Iterator[pa.RecordBatchReader]:
+def read(
+    sql: Sql, tables: Tables, credentials: Credentials, statement: str
+) -> Iterator[pa.RecordBatchReader]:
     if prefix := sql.project.dataset_prefix:
         statement = with_prefix(statement, prefix)
-    if (kind := sql.kind_of(statement)) != "SELECT":
+    try:
+        kind = sql.kind_of(statement)
+    except MissingError:  # this may be the first use of the warehouse
+        tables.ensure_blocking()
+        kind = sql.kind_of(statement)
+    if kind != "SELECT":
         raise F1StreamError(
             f"Queries are read-only, so give one SELECT statement. This is of the kind {kind}."
         )
@@ -30,7 +38,7 @@ def read(sql: Sql, credentials: Credentials, statement: str) -> Iterator[pa.Reco
         if not rows.total_rows:
             yield rows.to_arrow(create_bqstorage_client=False).to_reader()
             return
-        batches = _translating(rows.to_arrow_iterable(storage))
+        batches = _translating(rows.to_arrow_iterable(storage))  # type: ignore[arg-type]
         first = next(batches)
         yield pa.RecordBatchReader.from_batches(first.schema, chain([first], batches))
 
@@ -48,7 +56,7 @@ def with_prefix(statement: str, prefix: str) -> str:
         table.args["db"].meta["start"]
         for tree in trees
         for table in tree.find_all(sqlglot.exp.Table)
-        if table.db in LAYERS and not table.catalog
+        if table.db in _LAYERS and not table.catalog
     }
     for start in sorted(starts, reverse=True):
         name = start + (statement[start] == "`")

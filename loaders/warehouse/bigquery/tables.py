@@ -1,15 +1,19 @@
 """The bronze dataset, derived from the catalogue: made where missing, widened where behind."""
 
 import asyncio
+from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
 
 import pyarrow as pa
 from google.api_core.exceptions import NotFound, PreconditionFailed
 from google.cloud import bigquery
 
 from loaders.warehouse.bigquery import builds, ledger
-from loaders.warehouse.bigquery.errors import translated
+from loaders.warehouse.bigquery.errors import MissingError, translated
 from loaders.warehouse.bigquery.project import Project
 from loaders.warehouse.bigquery.sql import PATIENCE, Sql
+from loaders.warehouse.bigquery.streams import TableBehindError
 from loaders.warehouse.bookkeeping import REJECTS_SCHEMA
 from schemas.decoding import bronze_schema
 from schemas.decoding.columns import TIMESTAMP
@@ -25,6 +29,7 @@ _COLUMN_TYPES = {
     TIMESTAMP: "TIMESTAMP",
 }
 _MOST_CLUSTERING_COLUMNS = 4
+_REQUESTS_AT_ONCE = 8
 
 
 class Tables:
@@ -50,11 +55,24 @@ class Tables:
                 dataset.location = project.location
                 self._sql.client.create_dataset(dataset, exists_ok=True, **PATIENCE)
                 self.has_dataset()  # the project's defaults may have given it an expiry
-            for entity in self._catalogue:
-                self._reconcile(entity_table(project, entity))
-            for table in _bookkeeping(project):
-                self._reconcile(table)
+            tables = [entity_table(project, entity) for entity in self._catalogue]
+            with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+                list(pool.map(self._reconcile, tables + _bookkeeping(project)))
+            for name, query in ledger.views(project).items():  # in order: one reads the other
+                view = bigquery.Table(project.table(name))
+                view.view_query = query
+                self._reconcile(view)
         self._ready = True
+
+    @asynccontextmanager
+    async def in_use(self) -> AsyncIterator[None]:
+        """A table that goes missing meanwhile is a transient error: the next use remakes it."""
+        await self.ensure()
+        try:
+            yield
+        except (MissingError, TableBehindError) as error:
+            self.doubt()
+            raise TransientError(str(error)) from error
 
     def doubt(self) -> None:
         """Makes the next `ensure` look again."""
@@ -88,7 +106,7 @@ class Tables:
         except NotFound:
             found = client.create_table(wanted, exists_ok=True, **PATIENCE)
         if wanted.view_query:
-            if found.view_query != wanted.view_query:
+            if (found.view_query or "").split() != wanted.view_query.split():
                 client.update_table(wanted, ["view_query"], **PATIENCE)
         elif new_columns := _new_columns(found, wanted):
             found.schema = [*found.schema, *new_columns]
@@ -107,17 +125,11 @@ def entity_table(project: Project, entity: Entity) -> bigquery.Table:
 
 
 def _bookkeeping(project: Project) -> list[bigquery.Table]:
-    """Tables, then the views that read them."""
-    tables = [
+    return [
         _table(project, ledger.EVENTS, ledger.EVENTS_SCHEMA, "partition_key", "entity"),
         _table(project, ledger.REJECTS, REJECTS_SCHEMA, "partition_key", "entity"),
         _table(project, builds.STATE, builds.STATE_SCHEMA),
     ]
-    for name, query in ledger.views(project).items():
-        view = bigquery.Table(project.table(name))
-        view.view_query = query
-        tables.append(view)
-    return tables
 
 
 def _table(project: Project, name: str, schema: pa.Schema, *cluster_by: str) -> bigquery.Table:
