@@ -107,7 +107,7 @@ services:
 
   live:
     <<: *f1stream
-    command: [live]
+    command: [live, --port, "8000"]
     ports: ["127.0.0.1:8000:8000"]
 
 volumes:

@@ -63,7 +63,7 @@ class Native:
 
     def __init__(self, folder):
         self.folder = folder
-        self.ports = {port: free_port() for port in ("9000", "9092", "19092", "19093")}
+        self.ports = {port: free_port() for port in ("8000", "9000", "9092", "19092", "19093")}
 
     def translate(self, text, service):
         text = re.sub(r"(^|(?<=//))(kafka|minio|0\.0\.0\.0|)(?=:\d)|^0\.0\.0\.0$", HOST, str(text))
@@ -115,6 +115,14 @@ def native_minio(native, service):
     return server
 
 
+def await_health(native, service, command):
+    def is_healthy():
+        assert command is None or command.is_running, command.output
+        return native.is_healthy(service)
+
+    wait_until(is_healthy, service["healthcheck"]["test"])
+
+
 def test_each_service_runs_with_its_own_command_and_environment(tmp_path):
     with needed():
         Kafka.provision(), MinIO.provision()
@@ -129,7 +137,7 @@ def test_each_service_runs_with_its_own_command_and_environment(tmp_path):
             if "F1STREAM_BUS" in one.get("environment", ())
         }
         for name in ("kafka", "minio", *running):
-            wait_until(lambda name=name: native.is_healthy(composed[name]), f"{name}'s health")
+            await_health(native, composed[name], running.get(name))
 
         source = native.environment(composed["schedule"]) | {"F1STREAM_METRICS_PORT": ""}
         Command("backfill", "--session", RACE_KEY, "--no-build", env=source).finish()
