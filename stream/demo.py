@@ -17,31 +17,54 @@ from loaders.archive.folder import FolderStore
 from schemas.errors import F1StreamError
 from stream.rehearsal.access import Tier
 from stream.rehearsal.api import Rehearsal, Rules
+from stream.rehearsal.playback import Playback
 from stream.rehearsal.server import serve
 from stream.rehearsal.stage import settings_for
-from stream.rehearsal.weekend import MEETING_KEY, generate_weekend
+from stream.rehearsal.weekend import (
+    MEETING_KEY,
+    PRACTICE_KEY,
+    QUALIFYING_KEY,
+    RACE_KEY,
+    generate_weekend,
+)
 
 log = logging.getLogger(__name__)
 
 FOLDER = Path("f1stream-demo")
+_REPORT = "report.html"
 _LABEL = "GENERATED.txt"
 _LABEL_TEXT = "`f1stream demo` made this folder, and starts it afresh. All its data is invented.\n"
 _TOP_TEN = """\
 select finish_position as pos, driver_name, team_name, grid_position as grid, strategy,
     time_penalty_s as penalty_s, best_lap_time_s, points
 from gold.gold_driver_race_summary order by pos limit 10"""
-_TO_TRY = "select * from gold.gold_qualifying_teammate_gap"
+_TO_TRY = "select driver_name, teammate_name, gap_s from gold.gold_qualifying_teammate_gap"
+# The last laps, quickly; or, for someone who is watching, from just before the safety car.
+_GLIMPSE = Playback(speed=60, session_key=RACE_KEY, skip_s=47 * 60)
+_SHOW = Playback(speed=10, session_key=RACE_KEY, skip_s=28 * 60)
+_QUIET_FOR_S = 130  # of played time: long enough for the results to be published
 
 
-async def run_demo() -> None:
+async def run_demo(page_port: int | None = None) -> None:
     rehearsal = Rehearsal(generate_weekend(), Rules(Tier.NONE))
     with _own_folder():
         await _start_afresh(rehearsal)
         async with serve(rehearsal) as root:
             log.info("A local OpenF1 is serving a generated weekend, with invented drivers.")
-            await _f1stream(settings_for(rehearsal, root), "backfill", "--meeting", MEETING_KEY)
-        await _f1stream({}, "query", _TOP_TEN)
-    print(f'\nTry next:\n  F1STREAM_HOME={FOLDER} f1stream query "{_TO_TRY}"')
+            earlier = f"--session {PRACTICE_KEY} --session {QUALIFYING_KEY}"
+            await _f1stream(settings_for(rehearsal, root), f"backfill {earlier} --no-build")
+
+            playback = _SHOW if page_port else _GLIMPSE
+            await asyncio.to_thread(rehearsal.play, playback)
+            log.info("The race is under way, at %g times real time.", playback.speed)
+            tail = f"tail --session {RACE_KEY} --quiet-for {_QUIET_FOR_S} --no-build"
+            page = f" --serve {page_port}" if page_port else ""
+            await _f1stream(settings_for(rehearsal, root), tail + page)
+        await _f1stream({}, "build")
+        await _f1stream({}, f'query "{_TOP_TEN}"')
+        await _f1stream({}, f"report --meeting {MEETING_KEY} --out {_REPORT}")
+    print(f"\nOpen {(FOLDER / _REPORT).absolute().as_uri()} in a browser. Then try:")
+    print(f'  F1STREAM_HOME={FOLDER} f1stream query "{_TO_TRY}"')
 
 
 @contextmanager
@@ -74,10 +97,10 @@ async def _start_afresh(rehearsal: Rehearsal) -> None:
             await asyncio.to_thread(shutil.rmtree, FOLDER / part)
 
 
-async def _f1stream(settings: Mapping[str, str], *words: object) -> None:
+async def _f1stream(settings: Mapping[str, str], command: str) -> None:
     """A process of its own, in the demo's folder, sees none of the user's settings or `.env`."""
-    arguments = [str(word) for word in words]
-    print(f"\n$ f1stream {shlex.join(arguments)}", file=sys.stderr, flush=True)
+    arguments = shlex.split(command)
+    print(f"\n$ f1stream {command}", file=sys.stderr, flush=True)
     inherited = {
         name: value
         for name, value in os.environ.items()

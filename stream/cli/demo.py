@@ -1,4 +1,7 @@
-def demo() -> None:
+from stream.cli import options
+
+
+def demo(serve: options.Serve = None) -> None:
     """Run the whole pipeline on a generated weekend: offline, in ./f1stream-demo."""
     import asyncio
 
@@ -6,4 +9,4 @@ def demo() -> None:
     from stream.demo import run_demo
 
     with reporting_errors():
-        asyncio.run(run_demo())
+        asyncio.run(run_demo(serve))

@@ -18,7 +18,7 @@ _LIVE, _API = "As if live", "The API's rules"
 def rehearse(
     folders: Annotated[
         list[Path] | None,
-        Argument(metavar="[FOLDER]...", help="A recorded session, or a folder of them."),
+        Argument(metavar="FOLDER", help="A recorded session, or a folder of them."),
     ] = None,
     session: Annotated[
         list[int] | None, Option(metavar="KEY", help="A session from your archive. Repeatable.")

@@ -6,7 +6,7 @@ import math
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any
 from urllib.parse import urlsplit
 
 import aiomqtt
@@ -120,19 +120,16 @@ async def publishing(rehearsal: Rehearsal, url: str) -> AsyncIterator[None]:
     """Publishes in the background. Raises on entry unless the broker is there."""
     connected = asyncio.Event()
     async with task_group() as tasks:
-        publisher = tasks.create_task(publish(rehearsal, url, connected))
+        publisher = tasks.create_task(_publish(rehearsal, url, connected))
         await connected.wait()
         yield
         publisher.cancel()
 
 
-async def publish(
-    rehearsal: Rehearsal, url: str, connected: asyncio.Event | None = None
-) -> NoReturn:
+async def _publish(rehearsal: Rehearsal, url: str, connected: asyncio.Event) -> None:
     """Runs until cancelled. As on the hosted feed, what falls due while disconnected is lost."""
     host, port = _address(url)
-    connected = connected or asyncio.Event()
-    while True:
+    while not _is_cancelled():
         was_up = False
         try:
             async with aiomqtt.Client(host, port) as client:
@@ -150,8 +147,14 @@ async def publish(
             await rehearsal.clock.sleep(_RECONNECT_AFTER_S)
 
 
-async def _send(client: aiomqtt.Client, feed: Feed, rehearsal: Rehearsal) -> NoReturn:
-    while True:
+def _is_cancelled() -> bool:
+    """aiomqtt uses `asyncio.wait_for`, which in Python 3.11 can swallow a cancellation."""
+    task = asyncio.current_task()
+    return task is not None and task.cancelling() > 0
+
+
+async def _send(client: aiomqtt.Client, feed: Feed, rehearsal: Rehearsal) -> None:
+    while not _is_cancelled():
         for message in await asyncio.to_thread(feed.due, _MOST_PLAYED_S_AT_ONCE):
             await client.publish(message.topic, message.payload)
         if not feed.is_behind():

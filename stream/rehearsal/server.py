@@ -1,7 +1,6 @@
 """A `Rehearsal` on a loopback socket."""
 
 import asyncio
-import os
 import threading
 from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import Future
@@ -12,6 +11,7 @@ from aiohttp import web
 
 from schemas.batch import MAX_PAYLOAD_BYTES
 from schemas.errors import F1StreamError
+from stream.listening import listening
 from stream.rehearsal.api import Rehearsal
 from stream.rehearsal.control import PREFIX, control
 from stream.rehearsal.messages import Request
@@ -27,18 +27,9 @@ async def serve(rehearsal: Rehearsal, port: int = 0) -> AsyncIterator[str]:
     app = web.Application(client_max_size=MAX_PAYLOAD_BYTES)
     app.router.add_route("*", "/{path:.*}", partial(_handle, rehearsal))
     runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
-    await runner.setup()
-    try:
-        try:
-            await web.TCPSite(runner, _HOST, port).start()
-        except OSError as error:
-            raise F1StreamError(
-                f"Cannot listen on port {port}: {os.strerror(error.errno or 0)}. "
-                "Choose another with --port, or any free one with --port 0."
-            ) from error
-        yield f"http://{_HOST}:{runner.addresses[0][1]}"
-    finally:
-        await runner.cleanup()
+    remedy = "Choose another port with --port, or any free one with --port 0."
+    async with listening(runner, _HOST, port, remedy) as root:
+        yield root
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """`f1stream rehearse` and `f1stream demo`, as a user runs them."""
 
+import asyncio
 import json
 import re
 import shlex
@@ -91,7 +92,11 @@ def test_the_demo_ignores_the_users_settings_and_its_next_command_works():
     names = {row["driver_number"]: row["full_name"] for row in race.rows("drivers").objects()}
     assert re.search(rf"^ +1 +{names[winner]} .* 25\.0", output, re.MULTILINE), output
     assert "Warning" not in output
+    assert names[winner] in (FOLDER / "report.html").read_text()
     assert not Path("mine").exists()
+
+    tailed = asyncio.run(Archive(FolderStore(FOLDER / "archive")).headers(str(RACE_KEY)))
+    assert any(header.kind == "delta" for header in tailed)
 
     Path(".env").unlink()
     setting, _, *arguments = shlex.split(output.splitlines()[-1])

@@ -210,6 +210,21 @@ async def test_it_publishes_to_a_real_broker_and_outlives_its_restart(mosquitto)
     assert after[0] > before[-1]
 
 
+@pytest.mark.slow
+@pytest.mark.timeout(120)
+async def test_publishing_stops_at_any_point_of_a_busy_feed(mosquitto):
+    flood = [{"date": date(tick / 100), "driver_number": 1} for tick in range(30_000)]
+    rehearsal = rehearsal_of(recording(car_data=flood))
+    for turns in range(12):
+        rehearsal.play(Playback(speed=100, lateness=AT_ONCE))
+        async with aiomqtt.Client("127.0.0.1", mosquitto.port) as client:
+            await client.subscribe("v1/car_data")
+            async with publishing(rehearsal, mosquitto.url):
+                assert (await anext(client.messages)).topic.matches("v1/car_data")
+                for _ in range(turns):
+                    await asyncio.sleep(0)
+
+
 async def test_a_broker_that_is_not_there_is_a_clear_error():
     with pytest.raises(F1StreamError, match="Cannot connect to the MQTT broker"):
         async with publishing(playing(recording()), f"mqtt://127.0.0.1:{free_port()}"):
