@@ -97,6 +97,8 @@ class OpenF1:
             raise TransientError(f"The reply from {url} is broken: {error}.") from error
 
     async def aclose(self) -> None:
+        if self.sign_in:
+            await self.sign_in.aclose()
         await self._http.aclose()
 
     async def _when_unlocked(self, fetch: Callable[[], Awaitable[T]]) -> T:

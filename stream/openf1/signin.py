@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from datetime import UTC, datetime, timedelta
+from typing import Annotated
 from urllib.parse import urljoin
 
 import msgspec
@@ -18,8 +19,8 @@ _RETRY_RENEWAL = timedelta(seconds=30)
 
 
 class _Grant(msgspec.Struct):
-    access_token: str
-    expires_in: float = 3600  # documented as text
+    access_token: Annotated[str, msgspec.Meta(min_length=1)]
+    expires_in: Annotated[float, msgspec.Meta(gt=0, lt=1e10)] = 3600  # documented as text
 
 
 class SignIn:
@@ -30,33 +31,42 @@ class SignIn:
         self._url = urljoin(api_url, "token")  # beside /v1, not under it
         self._form = {"username": username, "password": password}
         self._clock = clock
-        self._renewing = asyncio.Lock()
-        self._token: str | None = None
+        self._signing_in = asyncio.Lock()
+        self._renewal: asyncio.Task[None] | None = None
+        self._token = ""
         self._renew_at = self._expires_at = datetime.min.replace(tzinfo=UTC)
 
     async def token(self) -> str:
-        """Raises only when there is no token left to use."""
-        if self._token and self._renewing.locked() and self._clock.now() < self._expires_at:
-            return self._token
-        async with self._renewing:
-            if self._token and self._clock.now() < self._renew_at:
-                return self._token
-            try:
-                return await self._renew()
-            except F1StreamError as error:
-                now = self._clock.now()
-                if not self._token or now >= self._expires_at:
-                    raise
-                log.warning("%s The current token is still good.", error)
-                self._renew_at = min(now + _RETRY_RENEWAL, self._expires_at)
-                return self._token
+        """Waits, and can raise, only when there is no token left to use."""
+        if not self._has_token():
+            async with self._signing_in:
+                if not self._has_token():
+                    await self._sign_in()
+        elif self._clock.now() >= self._renew_at and (not self._renewal or self._renewal.done()):
+            self._renewal = asyncio.create_task(self._renew())
+        return self._token
 
     def refused(self, token: str) -> None:
         """The server no longer takes this token, whatever our clock says."""
         if token == self._token:
-            self._token = None
+            self._token = ""
 
-    async def _renew(self) -> str:
+    async def aclose(self) -> None:
+        if self._renewal:
+            self._renewal.cancel()
+            await asyncio.wait([self._renewal])
+
+    def _has_token(self) -> bool:
+        return bool(self._token) and self._clock.now() < self._expires_at
+
+    async def _renew(self) -> None:
+        try:
+            await self._sign_in()
+        except F1StreamError as error:
+            log.warning("%s The current token is still good.", error)
+            self._renew_at = self._clock.now() + _RETRY_RENEWAL
+
+    async def _sign_in(self) -> None:
         asked_at = self._clock.now()
         response = await self._http.send(self._url, form=self._form)
         # Its body is never quoted: it could echo the password.
@@ -69,9 +79,8 @@ class SignIn:
             )
         try:
             grant = msgspec.json.decode(response.body, type=_Grant, strict=False)
-            life = timedelta(seconds=grant.expires_in)
-        except (msgspec.MsgspecError, ValueError, OverflowError):
+        except (msgspec.MsgspecError, ValueError, RecursionError):
             raise TransientError("Signing in got a reply with no token.") from None
+        life = timedelta(seconds=grant.expires_in)
         self._token = grant.access_token
         self._renew_at, self._expires_at = asked_at + life * _RENEW_AFTER, asked_at + life
-        return grant.access_token

@@ -135,7 +135,9 @@ class SeriesFeed(DeltaFeed):
         return news
 
     def _sift_pushed(self, rows: list[Row], now: datetime) -> list[Row]:
-        return self._sieve.news(rows)
+        # The sieve has forgotten that far back, so it could not tell a repeat.
+        is_done_with = self.cursor.is_done_with
+        return self._sieve.news(row for row in rows if not (row.time and is_done_with(row.time)))
 
 
 class RevisedFeed(DeltaFeed):

@@ -17,12 +17,14 @@ from stream.tail.mqtt import Broker, Listener
 from stream.tail.polling import Poller
 from stream.tasks import task_group
 
+# A race's feed starts about an hour early, for the laps to the grid.
+_RACE_LEAD, _OTHER_LEAD = timedelta(minutes=60), timedelta(minutes=20)
 _LOOK_EVERY_S, _LOOK_AT_MOST_EVERY_S = 1, 0.1
 
 
 def opens_at(session: Session) -> datetime:
-    """When to begin following. A race's feed starts early, for the laps to the grid."""
-    return session.start - timedelta(minutes=60 if session.type == "Race" else 20)
+    """When to begin following."""
+    return session.start - (_RACE_LEAD if session.type == "Race" else _OTHER_LEAD)
 
 
 class Follower:

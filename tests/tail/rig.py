@@ -36,9 +36,11 @@ def at(seconds):
     return START + timedelta(seconds=seconds)
 
 
-def short_session(key=KEY, start=START, flag_s=180, scheduled_s=180, silent=(0, 0), **replaced):
+def short_session(
+    key=KEY, start=START, meeting_key=700, flag_s=180, scheduled_s=180, silent=(0, 0), **replaced
+):
     """A generated race of two cars, with a sample a second except during `silent`."""
-    ids = {"session_key": key, "meeting_key": 700}
+    ids = {"session_key": key, "meeting_key": meeting_key}
 
     def dated(seconds, **fields):
         return ids | {"date": (start + timedelta(seconds=seconds)).isoformat()} | fields
@@ -58,7 +60,9 @@ def short_session(key=KEY, start=START, flag_s=180, scheduled_s=180, silent=(0, 
     ]
     rows = {
         "sessions": [ids | schedule | {"session_name": "Race", "session_type": "Race"}],
-        "meetings": [{"meeting_key": 700, "year": start.year, "meeting_name": "Generated GP"}],
+        "meetings": [
+            {"meeting_key": meeting_key, "year": start.year, "meeting_name": "Generated GP"}
+        ],
         "drivers": [ids | car for car in cars],
         "car_data": [dated(tick, speed=tick % 300, **car) for tick in ticks for car in cars],
         "location": [dated(tick, x=tick, y=0, z=0, **car) for tick in ticks for car in cars],
@@ -76,10 +80,12 @@ def session_of(recording):
 
 
 class Rig:
-    """Our clock reads 2027 while the rehearsal plays from `skip_s` after the session's start."""
+    """The rehearsal plays from `skip_s` after the session's start. Our clock reads `now`, or 2027."""
 
-    def __init__(self, home, *sources, key=KEY, skip_s=-30, speed=1, settings=SIGNED_IN, **rules):
-        self.clock = VirtualClock()
+    def __init__(
+        self, home, *sources, key=KEY, skip_s=-30, speed=1, now=None, settings=SIGNED_IN, **rules
+    ):
+        self.clock = VirtualClock(now) if now else VirtualClock()
         self.key = key
         self.rehearsal = rehearsal_of(*sources, clock=self.clock, **({"tier": "free"} | rules))
         self.player = self.rehearsal.play(Playback(speed, key, skip_s))
@@ -90,6 +96,11 @@ class Rig:
         options = {"session": str(self.key), "quiet_for_s": 60, "build": False} | options
         transport = RehearsalTransport(self.rehearsal, latency_s=0.15)
         await run_tail(self.settings, CATALOGUE, self.clock, Options(**options), stop, transport)
+
+    async def tail_while(self, meddling, **options):
+        async with task_group() as tasks:
+            tasks.create_task(meddling)
+            await self.tail(**options)
 
     @asynccontextmanager
     async def tailing(self, **options):
