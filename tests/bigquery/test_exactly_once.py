@@ -9,7 +9,7 @@ import pytest
 
 from schemas.batch import Kind
 from schemas.errors import TransientError
-from tests.bigquery.proxy import Code, hang_up
+from tests.bigquery.proxy import Code, hang_up, refuse_rows
 from tests.bigquery.rig import reading, write_in_a_process
 
 pytestmark = pytest.mark.slow
@@ -53,11 +53,11 @@ async def exit_code(process):
     return process.exitcode
 
 
-async def leave_unaudited(rig, batch, warehouse=None):
+async def leave_unaudited(rig, *batches, warehouse=None):
     """Leaves what a writer does that dies between its append and the audit entry."""
     rig.proxy.on("loaded", hang_up(Code.UNAVAILABLE), times=2)
     with pytest.raises(TransientError):
-        await (warehouse or rig.writer()).write([batch])
+        await (warehouse or rig.writer()).write(batches)
     rig.proxy.heal()
 
 
@@ -137,10 +137,18 @@ async def test_repair_counts_only_beyond_the_audited_offset(rig):
     replaced, snapshot, unaudited = rig.batch(), rig.batch(3, Kind.SNAPSHOT), rig.batch()
     dying = rig.writer()
     await rig.sink(dying).write([replaced, snapshot])
-    await leave_unaudited(rig, unaudited, dying)
+    await leave_unaudited(rig, unaudited, warehouse=dying)
     new = rig.batch()
     await rig.writer().write([new])
     await rig.assert_loaded_once(replaced, snapshot, unaudited, new, tidied=True)
+
+
+async def test_repair_after_row_errors_counts_each_batch_of_the_append_once(rig):
+    clean, flawed, new = rig.batch(), rig.batch([reading(13), reading(1)]), rig.batch()
+    rig.proxy.on("rows", refuse_rows("sensor", 13))
+    await leave_unaudited(rig, clean, flawed)
+    await rig.writer().write([new])
+    await rig.assert_loaded_once(clean, flawed, new)
 
 
 async def test_rows_that_a_stream_counted_and_bronze_lacks_stop_the_writer_until_repair(rig):

@@ -81,11 +81,14 @@ async def test_a_steady_tail_makes_no_query_and_no_stream(rig, statements):
     await rig.assert_loaded_once(*batches)
 
 
-async def test_a_batch_without_rows_opens_no_stream(rig):
-    empty, all_bad = rig.batch(0), rig.batch([reading("bad")])
-    await rig.writer().write([empty, all_bad])
+async def test_a_batch_without_rows_opens_no_stream(rig, statements):
+    batches = [rig.batch(0), rig.batch([reading("bad")]), rig.batch(0)]
+    warehouse = rig.writer()
+    await warehouse.write(batches[:2])
+    await warehouse.write(batches[2:])
     assert not rig.proxy.made("create")
-    await rig.assert_loaded_once(empty, all_bad)
+    assert len(statements) == 1
+    await rig.assert_loaded_once(*batches)
 
 
 @pytest.mark.usefixtures("own_dataset")

@@ -6,7 +6,7 @@ import pytest
 from google.auth.credentials import AnonymousCredentials
 from google.cloud import bigquery
 
-from loaders.warehouse import Relation
+from loaders.warehouse import Census, Relation
 from loaders.warehouse.bigquery.project import Project
 from loaders.warehouse.bigquery.tables import entity_table
 from schemas.entity import Catalogue, Entity
@@ -95,6 +95,19 @@ async def test_a_running_sink_loads_again_what_was_dropped_with_the_dataset(rig,
     client.delete_dataset(rig.project.dataset("bronze"), delete_contents=True)
     await sink.write([batch])
     await rig.assert_loaded_once(batch)
+
+
+@pytest.mark.slow
+async def test_a_dropped_table_and_a_foreign_row_show_in_the_census_and_are_mended(rig, client):
+    batch, warehouse = rig.batch(), rig.writer()
+    await warehouse.write([batch])
+    client.delete_table(rig.project.table("readings"))
+    assert (await warehouse.census()).faults == ["The table bronze.readings is missing."]
+    await warehouse.reload([batch])
+    await rig.select("INSERT INTO bronze.readings (sensor) VALUES (7)")
+    assert (await warehouse.census()).rows == {batch.header.batch_id: 3, "null": 1}
+    await warehouse.discard(["null"])
+    assert await warehouse.census() == Census({batch.header.batch_id: 3}, {}, [])
 
 
 @pytest.mark.slow

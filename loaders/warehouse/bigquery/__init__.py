@@ -15,7 +15,7 @@ from loaders.warehouse.bigquery.auditing import Auditor
 from loaders.warehouse.bigquery.builds import Builds
 from loaders.warehouse.bigquery.fencing import Fencer
 from loaders.warehouse.bigquery.housekeeping import Housekeeper
-from loaders.warehouse.bigquery.ledger import EVENTS, LaneKey, Ledger
+from loaders.warehouse.bigquery.ledger import EVENTS, Ledger
 from loaders.warehouse.bigquery.loader import Loader, all_of
 from loaders.warehouse.bigquery.project import Project
 from loaders.warehouse.bigquery.reading import read
@@ -76,15 +76,12 @@ class BigQueryWarehouse:
 
     async def reload(self, batches: Sequence[Batch]) -> None:
         headers = [batch.header for batch in batches]
-        lanes = {LaneKey(header.entity, header.partition) for header in headers}
         tables = {self._catalogue[header.entity].name for header in headers}
-        await self._remove([header.batch_id for header in headers], lanes, tables)
+        await self._remove([header.batch_id for header in headers], tables)
         await self.write(batches)
 
     async def discard(self, batch_ids: Sequence[str]) -> None:
-        await self._tables.ensure()
-        lanes = await self._auditor.lanes_of(batch_ids)
-        await self._remove(batch_ids, lanes, {entity.name for entity in self._catalogue})
+        await self._remove(batch_ids, {entity.name for entity in self._catalogue})
 
     def query(self, sql: str) -> AbstractContextManager[pa.RecordBatchReader]:
         return read(self._sql, self._tables, self._credentials, sql)
@@ -132,12 +129,10 @@ class BigQueryWarehouse:
             await self._streams.aclose()
             self._sql.client.close()
 
-    async def _remove(
-        self, batch_ids: Sequence[str], lanes: set[LaneKey], tables: set[str]
-    ) -> None:
-        if not batch_ids:
-            return
+    async def _remove(self, batch_ids: Sequence[str], tables: set[str]) -> None:
         self._tables.doubt()  # the damage may be a dropped table
         await self._tables.ensure()
-        await all_of(lane.release() for lane in self._loader.lanes if lane.key in lanes)
-        await self._auditor.remove(batch_ids, lanes, tables)
+        if batch_ids:
+            lanes = await self._auditor.lanes_of(batch_ids)
+            await all_of(lane.release() for lane in self._loader.lanes if lane.key in lanes)
+            await self._auditor.remove(batch_ids, lanes, tables)

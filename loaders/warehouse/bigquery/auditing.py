@@ -14,8 +14,8 @@ from loaders.warehouse.bigquery.sql import Sql
 from loaders.warehouse.bookkeeping import audit_entry
 from schemas.entity import Catalogue
 
-# A row that someone else inserted may name no batch. It is counted, and removed, under ''.
-_ROW_BATCH = "IFNULL(_batch_id, '')"
+# A row that someone else inserted may name no batch. It is counted and removed as 'null'.
+_ROW_BATCH = "IFNULL(_batch_id, 'null')"
 
 
 @dataclass(frozen=True)

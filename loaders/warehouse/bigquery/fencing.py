@@ -47,8 +47,8 @@ class Fencer:
         audited = max(ends, default=0)
         if length == audited:
             return []
-        announced = {load for load in history.in_doubt if load.stream == stream.name}
-        found = await self._in_bronze(entity, list(announced)) if announced else []
+        announced = [load for load in history.in_doubt if load.stream == stream.name]
+        found = await self._in_bronze(entity, announced) if announced else []
         rows = sum(load.stored_rows for load in found)
         if length is not None and audited + rows != length:
             raise TransientError(
@@ -67,8 +67,10 @@ class Fencer:
             **parameters,
         )
         held = {(group["_batch_id"], group["_loaded_at"]): group["held"] for group in groups}
-        return [
-            load
-            for load in loads
+        # After row errors an append is announced again, shorter. The last one is what went in.
+        found = {
+            load.batch_id: load
+            for load in sorted(loads, key=lambda load: load.end_offset, reverse=True)
             if held.get((load.batch_id, load.entry.loaded_at)) == load.stored_rows
-        ]
+        }
+        return list(found.values())

@@ -46,11 +46,14 @@ class Lane:
         self._untidy = False
 
     async def unaudited(self, batches: Sequence[Batch]) -> list[Batch]:
-        """Asks the ledger, unless we own the lane and all the batches are new to us.
+        """Asks the ledger, unless the batches are new to us and need no takeover.
 
         Memory alone never skips a batch, because the warehouse may have been emptied since.
         """
-        if not self._stream or any(batch.header.batch_id in self._loaded for batch in batches):
+        headers = [batch.header for batch in batches]
+        needs_takeover = not self._stream and any(header.row_count for header in headers)
+        seen = any(header.batch_id in self._loaded for header in headers)
+        if needs_takeover or seen or not self._loaded:
             await self.refresh()
         return [batch for batch in batches if batch.header.batch_id not in self._loaded]
 
