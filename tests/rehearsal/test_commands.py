@@ -7,6 +7,7 @@ import shlex
 from pathlib import Path
 
 import httpx
+import psutil
 import pytest
 
 from loaders.archive import Archive
@@ -102,6 +103,15 @@ def test_the_demo_ignores_the_users_settings_and_its_next_command_works():
     setting, _, *arguments = shlex.split(output.splitlines()[-1])
     following = Command(*arguments, "--format", "json", env=dict([setting.split("=")]))
     assert len(json.loads(following.finish())) == 20
+
+
+def test_a_stopped_demo_leaves_nothing_running():
+    with Command("demo") as demo:
+        demo.await_output("Fetching")
+        children = psutil.Process(demo.process.pid).children()
+        demo.process.terminate()
+        assert "Interrupted" in demo.finish(expected=1)
+    assert not any(child.is_running() for child in children)
 
 
 async def test_the_demo_never_deletes_what_it_did_not_make():
