@@ -14,6 +14,7 @@ const backdrop = document.createElement("canvas");
 let drawn = {};
 let angle = 0;
 let project;
+let finishLine = {};
 
 export function drawMap({ session, tower, track, trails }, chosen, time) {
   const { clientWidth, clientHeight } = byId("map");
@@ -28,8 +29,9 @@ export function drawMap({ session, tower, track, trails }, chosen, time) {
   }
   drawn = wanted;
   context.drawImage(backdrop, 0, 0, width, height);
+  drawFinishLine(context, session, tower, trails);
   const cars = tower
-    .filter((line) => trails[line.driver_number] && (!OFF_THE_MAP.test(line.status) || session.order === "classification"))
+    .filter((line) => trails[line.driver_number] && !OFF_THE_MAP.test(line.status))
     .map((line) => ({ line, isChosen: line.driver_number === chosen }))
     .sort((a, b) => b.isChosen - a.isChosen);
   for (const car of cars) car.at = project(placeAt(trails[car.line.driver_number], time));
@@ -76,6 +78,26 @@ function drawTrack(track, status, width, height) {
     context.arc(...project(point), width < 500 ? 3 : 4.5, 0, 2 * Math.PI);
     context.fill();
   }
+}
+
+/** No feed says where it is, so it is where a car was when its lap began. */
+function drawFinishLine(context, session, tower, trails) {
+  if (finishLine.key !== session.key) {
+    const crossing = tower.find(({ driver_number, crossed_line_s: time, status }) => {
+      const trail = trails[driver_number];
+      return status === "running" && trail && trail[0][0] < time && time + 0.5 < trail.at(-1)[0];
+    });
+    if (!crossing) return;
+    const after = (seconds) => placeAt(trails[crossing.driver_number], crossing.crossed_line_s + seconds);
+    finishLine = { key: session.key, at: after(0), towards: after(0.5) };
+  }
+  const [[x, y], [u, v]] = [finishLine.at, finishLine.towards].map(project);
+  context.save();
+  context.translate(x, y);
+  context.rotate(Math.atan2(v - y, u - x));
+  context.fillStyle = "#f0f2f6";
+  for (let row = -3; row < 3; row++) context.fillRect(row % 2 ? -4 : 0, row * 4, 4, 4);
+  context.restore();
 }
 
 /** On a curve through the samples (a cubic Hermite spline), since a straight line cuts corners. */

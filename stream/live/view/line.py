@@ -18,6 +18,7 @@ class Line(msgspec.Struct):
     # running, pit, out, finished or eliminated; and in a classification dnf, dns or dsq
     status: str = "running"
     laps: int = 0  # completed
+    crossed_line_s: float | None = None  # when its lap began, if that was at speed
     gap_s: float | None = None  # to the leader
     laps_behind: int = 0
     interval_s: float | None = None  # to the car ahead

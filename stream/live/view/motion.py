@@ -1,11 +1,12 @@
 """Where the cars are and what they are doing, and the track that they have traced."""
 
 from functools import lru_cache
+from statistics import fmean
 
 from stream.live.feeds import CELL, Row
 
 _DRS_OPEN = (10, 12, 14)
-_AROUND = [(dx, dy) for dx in range(-2, 3) for dy in range(-2, 3) if dx or dy]
+_AROUND = [(dx, dy) for dx in range(-2, 3) for dy in range(-2, 3)]
 
 
 def location(row: Row) -> dict[str, float]:
@@ -25,13 +26,14 @@ def telemetry(row: Row) -> dict[str, float | bool | None]:
 
 
 @lru_cache(maxsize=1)
-def outline(cells: frozenset[tuple[int, int]]) -> list[tuple[int, int]]:
+def outline(cells: frozenset[tuple[int, int]]) -> list[tuple[int, ...]]:
     """Points on the track and pit lane, in no order. One with no neighbour is a stray fix."""
-    return [
-        (x * CELL + CELL // 2, y * CELL + CELL // 2)
-        for x, y in sorted(cells)
-        if any((x + dx, y + dy) in cells for dx, dy in _AROUND)
-    ]
+    points = set()
+    for x, y in cells:
+        near = [(x + dx, y + dy) for dx, dy in _AROUND if (x + dx, y + dy) in cells]
+        if len(near) > 1:  # their mean smooths the steps of the grid away
+            points.add(tuple(round((fmean(axis) + 0.5) * CELL) for axis in zip(*near, strict=True)))
+    return sorted(points)
 
 
 def _up_to(most: int, value: int | None) -> int | None:

@@ -1,7 +1,7 @@
 """A race's order on the road.
 
-Crossings of the timing line decide it. The `position` feed is quicker, but it misses changes and
-is reshuffled after the flag, so it is believed only about what has happened since the line.
+Crossings of the timing line decide it. The `position` and `intervals` feeds are quicker, but they
+miss changes and are reshuffled after the flag, so they only say what has happened since the line.
 """
 
 import math
@@ -26,6 +26,7 @@ class _Car:
     number: int
     crossings: dict[int, float]  # when it ended each lap
     reports: list[Row]  # from the `position` feed
+    intervals: list[Row]
     has_finished: bool = False
 
     @property
@@ -41,18 +42,24 @@ class _Car:
         return self.reports[-1]["position"] if self.reports else math.inf
 
     def has_passed(self, ahead: "_Car") -> bool:
-        """An overtake gives both cars a new row, so an old row on either side proves nothing."""
-        return (
-            self.laps == ahead.laps
-            and not ahead.has_finished
-            and self.reported < ahead.reported < math.inf
-            and min(car.reports[-1]["date"] for car in (self, ahead)) > ahead.crossed_s
-        )
+        if self.laps != ahead.laps or ahead.has_finished:
+            return False
+        since_s = ahead.crossed_s
+        # An overtake gives both cars a new row, so an old row on either side proves nothing.
+        if all(car.reports and car.reports[-1]["date"] > since_s for car in (self, ahead)):
+            return self.reported < ahead.reported
+        mine, theirs = self._gaps_s(since_s), ahead._gaps_s(since_s)
+        return len(mine) == len(theirs) == 2 and max(mine) < min(theirs)
+
+    def _gaps_s(self, since_s: float) -> list[float]:
+        """The last two, since cars' gaps are measured at different moments."""
+        gaps = (seconds_in(row["gap_to_leader"]) for row in self.intervals if row["date"] > since_s)
+        return [gap_s for gap_s in gaps if gap_s is not None][-2:]
 
 
 def order_on_the_road(session: Session, control: Control) -> list[Line]:
-    laps, reports = session.by_car("laps"), session.by_car("positions")
-    cars = [_Car(number, _crossings(laps[number]), reports[number]) for number in session.cars]
+    laps, reports, intervals = map(session.by_car, ("laps", "positions", "intervals"))
+    cars = [_Car(n, _crossings(laps[n]), reports[n], intervals[n]) for n in session.cars]
     if control.flag_s is not None:
         _take_the_flag(cars, control.flag_s)
     cars = _ordered(cars)
@@ -61,11 +68,12 @@ def order_on_the_road(session: Session, control: Control) -> list[Line]:
     for (ahead, car), line in zip(pairwise(cars), lines[1:], strict=True):
         if line.status != "out" and car.laps in ahead.crossings and ahead.laps - car.laps < 2:
             line.interval_s = _elapsed(ahead.crossings[car.laps], car.crossed_s)
-    intervals = session.by_car("intervals")
     for position, line in enumerate(lines, 1):
         line.position = position
         if position == 1:
             line.gap_s, line.laps_behind = None, 0
+        elif control.red_flags.is_open:  # the field is parked, and will restart together
+            line.gap_s = line.interval_s = None
         elif line.status == "running":
             _refresh_gaps(line, intervals[line.driver_number], session.clock_s)
     return lines

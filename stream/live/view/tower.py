@@ -26,6 +26,8 @@ def tower(session: Session, control: Control) -> list[Line]:
         if not is_race:  # an out-lap's time includes the wait in the garage
             timed = [lap for lap in timed if not lap["is_pit_out_lap"]]
         line.last_lap_s = timed[-1]["lap_duration"] if timed else None
+        if run and (lap := laps[car][-1])["lap_number"] > 1 and not lap["is_pit_out_lap"]:
+            line.crossed_line_s = lap["date_start"]
         passes = tyres.passes(car, pits[car], laps[car], control) if is_race else []
         if is_race:
             _add_race(line, timed, passes, control)
