@@ -3,6 +3,7 @@
 import argparse
 import os
 import shutil
+import signal
 import sys
 import tempfile
 from collections import Counter
@@ -37,6 +38,7 @@ def parse_options():
 
 def main():
     options = parse_options()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped
     for name in [name for name in os.environ if name.startswith(("F1STREAM_", "AWS_"))]:
         del os.environ[name]  # never anybody's real deployment
     if options.commit_first:

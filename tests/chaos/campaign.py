@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from stream.rehearsal.weekend import TINY, generate_weekend
 from tests.chaos.checker import SILVER, Checker
 from tests.chaos.faults import FAULTS
-from tests.chaos.rig import deployed
+from tests.chaos.rig import GROUPS, deployed
 from tests.chaos.turn import Turn
 from tests.support.rehearsal import serving
 
@@ -53,11 +53,16 @@ def run_campaign(folder, faults, seed, *, turns=None, with_silver=True, say=prin
             struck = _play(Turn(rig, session, random.Random(generator.random())), chosen)
             report.struck.update(fault.family for fault in struck)
             report.violations += checker.session(session)
+            if len(sessions) == 1:
+                report.violations += checker.calendar()
             if report.violations or report.struck.total() >= faults:
                 break
-        if not report.violations:  # a later fault may have harmed an earlier session
-            report.rows_compared = checker.rows_compared
-            report.violations += itertools.chain(*map(checker.session, sessions[:-1]))
+        report.rows_compared = checker.rows_compared
+        # Once more, with all at rest: a later fault may have harmed an earlier session.
+        for group in GROUPS:
+            rig.dismiss(group)
+        lasting = itertools.chain(checker.calendar(), *map(checker.session, sessions))
+        report.violations += [f"At rest. {violation}" for violation in lasting]
         if with_silver and not report.violations:
             rig.run("build", "--select", " ".join(SILVER))
             report.violations += checker.silver(sessions)

@@ -18,7 +18,7 @@ from tests.chaos.rig import CATALOGUE
 
 SPOILED = "spoiled"  # a row that holds this value must be rejected, and no other may be
 _NOT_OF_A_SESSION = ("sessions", "meetings", "circuit_corners")
-_ENTITIES = [entity for entity in CATALOGUE if entity.name not in _NOT_OF_A_SESSION]
+_OF_A_SESSION = [entity for entity in CATALOGUE if entity.name not in _NOT_OF_A_SESSION]
 # Each silver model's entity, and its columns with the API's names for them.
 _CAR = {"session_key": "session_key", "driver_number": "driver_number"}
 SILVER = {
@@ -44,39 +44,52 @@ class Checker:
         self.rows_compared = 0
 
     def session(self, session):
-        return asyncio.run(self._session(session))
+        expected = {entity: served(self._api, entity.endpoint, session) for entity in _OF_A_SESSION}
+        return asyncio.run(self._partition(str(session), expected, f"session_key = {session}"))
+
+    def calendar(self):
+        """Every session is of one year, and at one circuit."""
+        keys = list(self._api.rehearsal.library.recordings)
+        season = {
+            CATALOGUE[name]: [row for key in keys for row in served(self._api, name, key)]
+            for name in ("sessions", "meetings")
+        }
+        (session,), (circuit,) = (
+            served(self._api, name, keys[0]) for name in ("sessions", "circuits")
+        )
+        year, corners = session["year"], {CATALOGUE["circuit_corners"]: circuit["corners"]}
+        return [
+            *asyncio.run(self._partition(str(year), season, "true")),
+            *asyncio.run(self._partition(f"{session['circuit_key']}-{year}", corners, "true")),
+        ]
 
     def silver(self, sessions):
         return asyncio.run(self._silver(sessions))
 
-    async def _session(self, session):
+    async def _partition(self, partition, expected, is_of_it):
         async with aclosing(await open_archive(Settings.load())) as archive:
-            headers = await archive.headers(str(session))
+            headers = await archive.headers(partition)
             payloads = {h: json.loads((await archive.read(h)).payload()) for h in headers}
-        faults = _differences("archive objects", self._ever_archived[session] - set(headers), [])
-        self._ever_archived[session] |= set(headers)
+        faults = _differences("archive objects", self._ever_archived[partition] - set(headers), [])
+        self._ever_archived[partition] |= set(headers)
         current = surviving(headers)
         async with aclosing(await _warehouse()) as warehouse:
-            of_session = f"where partition_key = '{session}'"
-            audit = _select(warehouse, f"select batch_id from bronze.load_audit {of_session}")
-            rejects = _select(warehouse, f"select * from bronze.rejects {of_session}")
+            ours = f"where partition_key = '{partition}'"
+            audit = _select(warehouse, f"select batch_id from bronze.load_audit {ours}")
+            rejects = _select(warehouse, f"select * from bronze.rejects {ours}")
             faults += _differences(
                 "audit entries", [h.batch_id for h in headers], [row["batch_id"] for row in audit]
             )
-            for entity in _ENTITIES:
-                expected = served(self._api, entity.endpoint, session)
-                self.rows_compared += len(expected)
+            for entity, rows in expected.items():
+                self.rows_compared += len(rows)
                 kept = [row for h in current if h.entity == entity.name for row in payloads[h]]
-                faults += _differences(
-                    f"archived {entity.name}", map(repr, expected), map(repr, kept)
-                )
-                sql = f"select * from bronze.{entity.name} where session_key = {session}"
-                bronze = _select(warehouse, sql)
+                faults += _differences(f"archived {entity.name}", map(repr, rows), map(repr, kept))
+                bronze = _select(warehouse, f"select * from bronze.{entity.name} where {is_of_it}")
                 # Housekeeping may drop a superseded batch, but only whole.
                 due = {h.batch_id for h in current} | {row["_batch_id"] for row in bronze}
                 batches = {h: payloads[h] for h in headers if h.entity == entity.name}
                 faults += _bronze_faults(entity, batches, due, bronze, rejects)
-        return [f"Session {session}: {fault}" for fault in faults]
+        return [f"Partition {partition}: {fault}" for fault in faults]
 
     async def _silver(self, sessions):
         faults = []

@@ -57,7 +57,7 @@ class Rig:
         self._sources = []
         self._threads = ThreadPoolExecutor()
         self._closing = threading.Event()
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
 
     def __enter__(self):
         self._supervisor = self._threads.submit(self._supervise)
@@ -95,6 +95,14 @@ class Rig:
     def workers(self, group):
         return [c for c in self.commands if c.arguments == ["sink", group] and c.is_running]
 
+    def dismiss(self, group):
+        """Lets the group's workers finish what they hold, and hires no more."""
+        with self._lock:
+            self.headcount[group] = 0
+        while workers := self.workers(group):
+            workers[0].process.terminate()
+            workers[0].wait()
+
     def by_pid(self, pid):
         return next(c for c in reversed(self.commands) if c.process.pid == pid)
 
@@ -122,8 +130,9 @@ class Rig:
     def _supervise(self):
         while not self._closing.wait(0.1):
             for group in GROUPS:
-                if len(self.workers(group)) < self.headcount[group]:
-                    self._launch("sink", group)
+                with self._lock:
+                    if len(self.workers(group)) < self.headcount[group]:
+                        self._launch("sink", group)
 
 
 async def _caught_up(groups):

@@ -147,10 +147,8 @@ def partitions_added(turn):
 
 def offsets_expire(turn, group):
     rig = turn.rig
-    rig.headcount[group], usual = 0, rig.headcount[group]
-    while workers := rig.workers(group):
-        workers[0].process.terminate()
-        workers[0].wait()
+    usual = rig.headcount[group]
+    rig.dismiss(group)
     turn.backfill()
     rig.settle(set(GROUPS) - {group})
     asyncio.run(Outsider(rig.kafka).expire_all(_topic()))

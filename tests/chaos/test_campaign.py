@@ -1,5 +1,7 @@
 """A short campaign. `make chaos` runs the long one."""
 
+import re
+
 import pytest
 
 from tests.chaos.campaign import run_campaign
@@ -50,4 +52,4 @@ def test_kafka_and_minio_lose_and_double_nothing(tmp_path, kafka, minio):
 def test_the_checker_catches_a_sink_that_commits_before_it_writes(tmp_path, kafka):
     extra = {"F1STREAM_TEST_COMMIT_FIRST": 1}
     report = campaign(tmp_path, ["kill before warehouse"], kafka=kafka, extra=extra)
-    assert any("lost" in violation for violation in report.violations)
+    assert any(re.match("At rest.*bronze.* lost", violation) for violation in report.violations)

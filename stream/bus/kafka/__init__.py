@@ -143,13 +143,13 @@ class KafkaBus:
                 return
 
     def _refuse_lost_topics(self, awaited: Offsets, progress: Progress) -> None:
-        for partition, end in awaited.items():
-            if progress.ends.get(partition, 0) < end:
-                self._published.pop(partition, None)
-                raise F1StreamError(
-                    f"Topic {partition.topic} was deleted with batches of ours on it. "
-                    "Run this command again, and then `f1stream replay`."
-                )
+        lost = {one.topic for one, end in awaited.items() if progress.ends.get(one, 0) < end}
+        if lost:
+            self._published = {p: end for p, end in self._published.items() if p.topic not in lost}
+            raise F1StreamError(
+                f"Topic {min(lost)} was deleted with batches of ours on it. "
+                "Run this command again, and then `f1stream replay`."
+            )
 
     async def _create_entity_topics(self, *, dry_run: bool = False) -> None:
         days = self.settings.retention_days
