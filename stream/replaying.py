@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from loaders.archive import Archive
 from stream.choice import Choice
-from stream.feed import chosen_partitions
-from stream.openf1.calendar import Session, archived_calendar, circuit_partition
+from stream.feed import chosen_partitions, session_names
+from stream.openf1.calendar import circuit_partition
 from stream.settings import Settings
 
 if TYPE_CHECKING:
@@ -24,7 +24,9 @@ async def partitions_to_load(
     if not choice and (stored := await archive.partitions()):
         return stored
     chosen = await chosen_partitions(settings, archive, choice, now)
-    sessions = (await _sessions(settings, archive, chosen)).values()
+    sessions = [
+        one for key, one in (await session_names(settings, archive)).items() if key in chosen
+    ]
     years = {str(session.year) for session in sessions}
     circuits = {circuit_partition(session.circuit_key, session.year) for session in sessions}
     return [*sorted(years), *sorted(circuits), *chosen]
@@ -36,16 +38,9 @@ async def play_each(
     from stream.openf1.pacing import script_of
     from stream.replay.paced import Script
 
-    sessions = await _sessions(settings, archive, partitions)
+    sessions = await session_names(settings, archive)
     for partition in partitions:
         session = sessions.get(partition)
         log.info("Playing %s at %gx.", session or partition, player.speed)
         script = await script_of(player.reader, player.catalogue, session) if session else Script()
         await player.play(partition, script)
-
-
-async def _sessions(
-    settings: Settings, archive: Archive, partitions: Sequence[str]
-) -> dict[str, Session]:
-    calendar = [] if settings.feed else await archived_calendar(archive)
-    return {str(session.key): session for session in calendar if str(session.key) in partitions}
