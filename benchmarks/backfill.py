@@ -52,7 +52,7 @@ def main():
         again = requests_made()
         (shared / "requests.json").write_text(json.dumps(first[1:]))  # less our look-up
         db = f1stream.connect(shared / "f1stream-data")
-        expected = db.sql(COUNT.format("bronze", "locations")).fetchone()
+        expected = db.sql(COUNT.format("bronze", "locations")).fetchall()[0]
 
         def peer(python, script, count=None):
             with scratch() as folder:
@@ -64,11 +64,11 @@ def main():
 
         def in_dlt(folder):
             with duckdb.connect(folder / "peer.duckdb", read_only=True) as loaded:
-                return loaded.sql(COUNT.format("raw", "location")).fetchone()
+                return loaded.sql(COUNT.format("raw", "location")).fetchall()[0]
 
         def in_parquet(folder):
             files = f"read_parquet('{folder}/*.parquet', union_by_name = true)"
-            return duckdb.sql(f"select count(*) from {files}").fetchone()
+            return duckdb.sql(f"select count(*) from {files}").fetchall()[0]
 
         one = median_of(
             5,

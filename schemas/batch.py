@@ -128,6 +128,9 @@ class Batch:
 def split_rows(payload: bytes) -> list[msgspec.Raw]:
     if len(payload) > MAX_PAYLOAD_BYTES:
         raise DamagedError(f"the payload is over {MAX_PAYLOAD_BYTES >> 20} MiB")
+    # Each row costs 64 bytes here, so millions of tiny ones are refused before they are split.
+    if len(payload) > MAX_SOURCE_BYTES and payload.count(b",") > MAX_SOURCE_BYTES // 2:
+        raise DamagedError(f"the payload has over {MAX_SOURCE_BYTES // 2:,} values")
     try:
         rows = _ROWS.decode(payload)
     except (msgspec.MsgspecError, RecursionError) as error:

@@ -30,5 +30,5 @@ async def build_once(
     settings: Settings, catalogue: Catalogue, clock: Clock, request: Request | None = None
 ) -> None:
     async with open_builder(settings, catalogue, clock) as builder:
-        if not await builder.build(request):
-            log.info("Nothing new to build.")
+        built = await builder.build(request)
+    log.info(f"Built {built} tables and views." if built else "Nothing new to build.")

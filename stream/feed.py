@@ -14,7 +14,13 @@ from schemas.entity import OPENF1_SCHEMAS, Catalogue
 from schemas.errors import F1StreamError, UsageError
 from schemas.window import TICK
 from stream.choice import Choice
-from stream.openf1.calendar import CALENDAR_ENTITIES, Session, archived_calendar, circuit_partition
+from stream.openf1.calendar import (
+    CALENDAR_ENTITIES,
+    CORNERS,
+    Session,
+    archived_calendar,
+    circuit_partition,
+)
 from stream.openf1.choosing import choose
 from stream.settings import Settings
 
@@ -97,9 +103,9 @@ async def how_to_fetch_again(settings: Settings, archive: Archive) -> Callable[[
     def advice(header: Header) -> str:
         if settings.feed:
             return f"Run the feed's source again for {header.partition}"
-        key = fetched_with.get(header.partition, header.partition)
-        if header.entity in CALENDAR_ENTITIES and key == header.partition:
-            return f"Any backfill of that year fetches it again: f1stream backfill --year {key}"
+        key = header.partition
+        if header.entity in (*CALENDAR_ENTITIES, CORNERS):
+            key = fetched_with.get(key, f"<any session of {key}>")
         return f"Fetch it again with: f1stream backfill --session {key} --refresh"
 
     return advice

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from aiohttp import web
 from prometheus_client.aiohttp import make_aiohttp_handler
 
-from schemas.errors import F1StreamError
+from stream.listening import listening
 
 
 @asynccontextmanager
@@ -16,16 +16,6 @@ async def serving_metrics(host: str, port: int) -> AsyncIterator[None]:
 
     app = web.Application()
     app.add_routes([web.get("/metrics", make_aiohttp_handler()), web.get("/health", health)])
-    runner = web.AppRunner(app, access_log=None)
-    await runner.setup()
-    try:
-        try:
-            await web.TCPSite(runner, host, port).start()
-        except OSError as error:
-            raise F1StreamError(
-                f"Cannot serve metrics on {host}:{port}: {error.strerror}. "
-                "Give each process its own F1STREAM_METRICS_PORT."
-            ) from error
+    remedy = "Give each process its own F1STREAM_METRICS_PORT."
+    async with listening(web.AppRunner(app, access_log=None), host, port, remedy):
         yield
-    finally:
-        await runner.cleanup()

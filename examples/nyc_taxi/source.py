@@ -53,9 +53,9 @@ def snapshots(base: str, taxi: Taxi, month: datetime) -> Iterator[Snapshot]:
 def fetch(place: str, download: Path) -> Path:
     if not place.startswith(("http://", "https://")):
         return Path(place).expanduser().resolve(strict=True)
-    with httpx.stream("GET", place, follow_redirects=True, timeout=60) as response:
-        with download.open("wb") as file:
-            file.writelines(response.raise_for_status().iter_bytes())
+    request = httpx.stream("GET", place, follow_redirects=True, timeout=60)
+    with request as response, download.open("wb") as file:
+        file.writelines(response.raise_for_status().iter_bytes())
     return download
 
 
@@ -91,8 +91,8 @@ def payload(db: duckdb.DuckDBPyConnection, window: Window) -> bytes:
     # JSON has no NaN. As text it costs its own row, which goes to bronze.rejects.
     [(rows,)] = db.sql(
         f"""
-        select regexp_replace(string_agg(trip, ',' order by trip), ':(NaN|-?Infinity)', ':"\\1"', 'g')
-        from (select to_json(trip)::text as trip from trips where {within(window)})
+        select regexp_replace(string_agg(t, ',' order by t), ':(NaN|-?Infinity)', ':"\\1"', 'g')
+        from (select to_json(trip)::text as t from trips where {within(window)})
         """
     ).fetchall()
     return f"[{rows or ''}]".encode()

@@ -4,15 +4,16 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable, Collection, Mapping
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from filelock import AsyncFileLock, Timeout
 
-from loaders.build.plan import Record, Step, plan
+from loaders.build.plan import Record, plan
 from loaders.build.project import Assembly, Project, assemble, digest_of
 from loaders.build.runner import DbtProcess
 from loaders.warehouse import Tally, Warehouse
+from schemas.errors import UsageError
 
 log = logging.getLogger(__name__)
 
@@ -46,22 +47,25 @@ class Builder:
             tallies = await self._warehouse.tallies()
             self._project.catalogue.require(tally.entity for tally in tallies)
             last = Record.decode(await self._warehouse.last_build())
-            code = digest_of([assembly.code, request.variables])
-            audit = _audit_digest(tallies)
-            unchanged = (last.code, last.seeds, last.audit) == (code, assembly.seeds, audit)
-            if unchanged and request == Request(variables=request.variables):
+            shared = digest_of([assembly.shared, request.variables])
+            now = Record(shared, assembly.nodes, last.partitions, _audit_digest(tallies))
+            if now.audit != last.audit or now.shared != last.shared:
+                fingerprints = await self._project.fingerprints(self._warehouse, tallies)
+                now = replace(now, partitions=fingerprints)
+            if now == last and request == Request(variables=request.variables):
                 return 0
-            fingerprints = await self._project.fingerprints(self._warehouse, tallies)
-            now = Record(code, assembly.seeds, audit, fingerprints)
-            during, steps, after = plan(
-                last, now, request.partitions, request.full_refresh, request.select
-            )
-            log.info("Building %s with dbt.", steps[0])
-            await self._warehouse.record_build(during.encode())
-            relations = [await self._run(step, assembly, request) for step in steps]
-            await self._warehouse.record_build(after.encode())
-        log.info("Built %d tables and views.", max(relations))
-        return max(relations)
+            todo = plan(last, now, request.partitions, request.full_refresh, request.select)
+            await self._warehouse.record_build(todo.during.encode())
+            built = 0
+            for step in todo.steps:
+                log.info("Building %s with dbt.", step)
+                relations = await self._dbt.build(step, request.variables, assembly)
+                await self._warehouse.publish(relations, step.typed_scope, whole=step.is_whole)
+                built += len(relations)
+            await self._warehouse.record_build(todo.after.encode())
+        if request.select and not built:
+            raise UsageError(f"{request.select!r} selects no model. `f1stream lineage` lists them.")
+        return built
 
     async def is_built(self) -> Callable[[str], bool]:
         """A test of whether all of a partition's loaded batches are in the built tables."""
@@ -104,11 +108,6 @@ class Builder:
 
     async def aclose(self) -> None:
         await self._dbt.aclose()
-
-    async def _run(self, step: Step, assembly: Assembly, request: Request) -> int:
-        built = await self._dbt.build(step, request.variables, assembly)
-        await self._warehouse.publish(built, step.typed_scope, whole=step.select is None)
-        return len(built)
 
 
 def _audit_digest(tallies: list[Tally]) -> str:

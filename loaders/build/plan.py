@@ -5,15 +5,17 @@ from dataclasses import dataclass, field, replace
 
 import msgspec
 
+_REBUILDING = ""  # equal to no digest, so a build that dies leaves it due
+
 
 @dataclass(frozen=True)
 class Record:
-    """The inputs that the built tables are known to reflect. The default is: none."""
+    """Digests of the inputs that the built tables are known to reflect. The default is: none."""
 
-    code: str = ""  # models, macros, schemas and variables
-    seeds: dict[str, str] = field(default_factory=dict)
-    audit: str = ""  # set only when every partition is built
-    partitions: dict[str, str] = field(default_factory=dict)  # "" while one is being rebuilt
+    shared: str = ""  # what any model may depend on: macros, schemas, variables
+    nodes: dict[str, str] = field(default_factory=dict)  # each model and seed
+    partitions: dict[str, str] = field(default_factory=dict)
+    audit: str = ""  # of the whole audit; set only when nothing at all is due
 
     @classmethod
     def decode(cls, text: str | None) -> "Record":
@@ -27,14 +29,20 @@ class Record:
 class Step:
     """One run of `dbt build`."""
 
-    scope: list[str] | None  # the partitions to rebuild; None for all
+    scope: list[str] | None  # the partitions to replace; None makes the tables afresh
     select: str | None = None
-    full_refresh: bool = False
+    exclude: str | None = None
 
     def __str__(self) -> str:
-        names = self.scope or []
-        listed = ", ".join(names) if 0 < len(names) <= 5 else f"{len(names)} partitions"
-        return (self.select or "every model") + ("" if self.scope is None else f" for {listed}")
+        models = self.select or ("the unchanged models" if self.exclude else "every model")
+        if self.scope is None:
+            return models
+        few = 0 < len(self.scope) <= 5
+        return f"{models} for {', '.join(self.scope) if few else f'{len(self.scope)} partitions'}"
+
+    @property
+    def is_whole(self) -> bool:
+        return not (self.select or self.exclude)
 
     @property
     def typed_scope(self) -> list[int | str] | None:
@@ -43,30 +51,46 @@ class Step:
         return [int(name) if name.isdecimal() else name for name in self.scope]
 
 
+@dataclass(frozen=True)
+class Plan:
+    during: Record  # to record before the first step, in case we fail
+    steps: list[Step]
+    after: Record
+
+
 def plan(
     last: Record,
     now: Record,
     chosen: Collection[str] | None,
     full_refresh: bool,
     select: str | None,
-) -> tuple[Record, list[Step], Record]:
-    """What to record before starting, in case we fail; the steps; and what to record after."""
+) -> Plan:
+    """Chosen partitions are always rebuilt whole, so `full_refresh` adds nothing to them."""
+    afresh = full_refresh and chosen is None
+    if last.shared != now.shared or last.nodes.keys() - now.nodes.keys() or (afresh and not select):
+        return Plan(Record(), [Step(None)], now)
+
+    changed = sorted(name for name in now.nodes if last.nodes.get(name) != now.nodes[name])
     known = last.partitions.keys() | now.partitions.keys()
-    if last.code != now.code or (full_refresh and chosen is None):
-        # Tables may change shape, so they start again, with all that they held before.
-        everything = Step(None, select and f"+{select}".replace(" ", " +"), full_refresh=True)
-        return Record(), [everything], Record() if select else now
     dirty = {name for name in known if last.partitions.get(name) != now.partitions.get(name)}
     scope = dirty if chosen is None else set(chosen)
-    if select and not scope:
-        scope = known  # nothing is new, so the user wants those models run again
-    during = replace(last, audit="", partitions=last.partitions | dict.fromkeys(scope, ""))
-    steps = [Step(sorted(scope), select)]
+    during = Record(
+        last.shared,
+        last.nodes | dict.fromkeys(changed, _REBUILDING),
+        last.partitions | dict.fromkeys(scope & dirty, _REBUILDING),
+    )
+    # A changed model's table may have another shape, so it and its dependants start again, last.
+    dependants = [f"{name}+" for name in changed]
+    exclude = " ".join(dependants) or None
     if select:
-        return during, steps, during
-    if changed := [seed for seed in now.seeds if last.seeds.get(seed) != now.seeds[seed]]:
-        during = replace(during, seeds={})
-        steps.append(Step(None, " ".join(f"{seed}+" for seed in changed)))
+        steps = [Step(None if afresh or not scope else sorted(scope), select, exclude)]
+        both = [f"{one},{other}" for one in select.split() for other in dependants]
+        return Plan(during, steps + ([Step(None, " ".join(both))] if both else []), during)
+
+    steps = [Step(sorted(scope), None, exclude)] if scope else []
+    steps += [Step(None, exclude)] if exclude else []
     built = {name: last.partitions[name] for name in last.partitions.keys() - scope}
     built |= {name: now.partitions[name] for name in scope & now.partitions.keys()}
-    return during, steps, replace(now, audit="" if dirty - scope else now.audit, partitions=built)
+    return Plan(
+        during, steps, replace(now, partitions=built, audit="" if dirty - scope else now.audit)
+    )

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import shutil
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
@@ -49,8 +50,8 @@ class Project:
 
 @dataclass(frozen=True)
 class Assembly:
-    code: str  # a digest of all but the seeds' rows
-    seeds: dict[str, str]  # a digest of each, by name
+    shared: str  # a digest of the files that belong to no one model or seed
+    nodes: dict[str, str]  # a digest of each model and seed, by name
 
 
 def assemble(project: Project, home: Path, folder: Path) -> Assembly:
@@ -64,14 +65,21 @@ def assemble(project: Project, home: Path, folder: Path) -> Assembly:
         if name in files and name.startswith("seeds/"):
             files[name] = project.read_seed(path)
         else:
-            folder, _, rest = name.partition("/")
-            files[f"{folder}/own/{rest}"] = _read_text(path)
+            files[name.replace("/", "/own/", 1)] = _read_text(path)
     _mirror(files, folder)
-    seeds = {name: text for name, text in files.items() if name.endswith(".csv")}
-    headers = {name: text.partition("\n")[0] for name, text in seeds.items()}
+    return _digests(files)
+
+
+def _digests(files: dict[str, str]) -> Assembly:
+    """A model or seed is its own file, and the YAML of the same name beside it."""
+    stems = {name: name.rpartition(".")[0] for name in files}
+    nodes = {stems[name] for name in files if re.fullmatch(r"models/.*\.sql|seeds/.*\.csv", name)}
+    texts: dict[str | None, list[str]] = defaultdict(list)
+    for name in sorted(files):
+        node = stems[name].rpartition("/")[2] if stems[name] in nodes else None
+        texts[node] += [name, files[name]]
     return Assembly(
-        code=digest_of(files | headers),
-        seeds={Path(name).stem: digest_of(text) for name, text in seeds.items()},
+        digest_of(texts[None]), {node: digest_of(texts[node]) for node in texts if node}
     )
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from loaders.build.plan import Step
 from loaders.build.project import Assembly, digest_of
 from loaders.warehouse import Relation
-from schemas.errors import F1StreamError, UsageError
+from schemas.errors import F1StreamError
 
 _LONGEST_REPLY = 2**24
 
@@ -39,16 +39,16 @@ class DbtProcess:
         if step.select:
             # Not the tests that also read a model outside the selection: it may be behind.
             arguments += ["--select", step.select, "--indirect-selection", "cautious"]
-        if step.full_refresh:
+        if step.exclude:
+            arguments += ["--exclude", step.exclude]
+        if step.scope is None:
             arguments.append("--full-refresh")
         reply = await self._ask(
             arguments=arguments,
             variables=variables,
             scope=step.typed_scope,
-            parsed_as=digest_of([assembly.code, assembly.seeds, variables]),
+            parsed_as=digest_of([assembly.shared, assembly.nodes, variables]),
         )
-        if step.select and not reply["nodes"]:
-            raise UsageError(f"{step.select!r} selects no model. `f1stream lineage` lists them.")
         return [Relation(**relation) for relation in reply["built"]]
 
     async def parse(self) -> Path:

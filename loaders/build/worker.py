@@ -55,7 +55,7 @@ def _reply(outcome: Any) -> dict[str, Any]:
         for node in (result.node for result in results)
         if node.resource_type in _BUILDS_A_RELATION and node.config.materialized != "ephemeral"
     ]
-    return {"errors": errors, "built": built, "nodes": len(results)}
+    return {"errors": errors, "built": built}
 
 
 def _release_duckdb() -> None:

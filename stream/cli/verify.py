@@ -37,7 +37,7 @@ def verify(
         if faults:
             mendable = not repair and {*faults} != {Remedy.FETCH_AGAIN}
             raise F1StreamError(
-                f"Differences found: {len(faults):,}. Batches that are still on their way count too."
+                f"Differences found: {len(faults):,}. Batches still on their way count too."
                 + (" `f1stream verify --repair` reloads from the archive." if mendable else "")
             )
         print(f"The archive, the audit and bronze agree on {verifier.batches:,} batches.")

@@ -15,6 +15,7 @@ from schemas.versions import surviving
 log = logging.getLogger(__name__)
 
 CALENDAR_ENTITIES = ("sessions", "meetings")
+CORNERS = "circuit_corners"
 _USUAL_LENGTH = timedelta(hours=2)
 
 

@@ -74,10 +74,8 @@ def _by_name(calendar: list[Session], text: str) -> Session:
         return matches[0]
     if matches:
         raise _miss(f"{text!r} fits {len(matches)} sessions; say more, or use --session.", matches)
-    raise _miss(
-        f"No session matches {text!r}.",
-        sorted(of_kind or calendar, key=lambda session: -_likeness(place, session)),
-    )
+    nearest = sorted(of_kind or calendar, key=lambda session: -_likeness(place, session))
+    raise _miss(f"No session matches {text!r}.", nearest)
 
 
 def _likeness(asked: set[str], session: Session) -> float:

@@ -8,15 +8,13 @@ import msgspec
 from schemas.batch import Batch, Kind, join_rows
 from schemas.errors import F1StreamError, TransientError
 from stream.history import History
-from stream.openf1.calendar import Session, circuit_partition
+from stream.openf1.calendar import CORNERS, Session, circuit_partition
 from stream.openf1.client import ALL_TIME
 from stream.openf1.http import Http, Transport
 from stream.openf1.limiter import Limiter, Rate
 from stream.pipeline import Pipeline
 
 log = logging.getLogger(__name__)
-
-ENTITY = "circuit_corners"
 
 
 class _Circuit(msgspec.Struct):
@@ -39,7 +37,7 @@ async def fetch_corners(
     async with aclosing(Http(base, politely, transport)) as http:
         for circuit_key, year in circuits:
             history = await History.read(pipeline, circuit_partition(circuit_key, year))
-            if history.of(ENTITY) and not refresh:
+            if history.of(CORNERS) and not refresh:
                 continue
             try:
                 batch = await _fetch(http, f"{base}/{circuit_key}/{year}", history)
@@ -63,7 +61,7 @@ async def _fetch(http: Http, url: str, history: History) -> Batch:
         raise F1StreamError(f"the reply from {url} is not a circuit ({error}).") from error
     batch = Batch.of(
         join_rows(corners),
-        entity=ENTITY,
+        entity=CORNERS,
         partition=history.partition,
         kind=Kind.SNAPSHOT,
         window=ALL_TIME,

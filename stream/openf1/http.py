@@ -86,7 +86,9 @@ async def _read(response: httpx.Response) -> bytes:
         chunks.append(chunk)
         size += len(chunk)
         if size > MAX_PAYLOAD_BYTES:
-            raise TooLargeError(f"The reply from {response.url} is over {size >> 20} MiB.")
+            raise TooLargeError(
+                f"The reply from {response.url} is over {MAX_PAYLOAD_BYTES >> 20} MiB."
+            )
     return b"".join(chunks)
 
 

@@ -70,7 +70,8 @@ class Lineage:
         )
 
     def ancestors(self, name: str) -> set[str]:
-        found, queue = set(), [name]
+        found: set[str] = set()
+        queue = [name]
         while queue:
             new = set(self.nodes[queue.pop()].parents) - found
             found |= new

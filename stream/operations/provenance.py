@@ -8,8 +8,7 @@ from loaders.warehouse.bookkeeping import audit_entry
 from schemas.batch import Header, Kind
 from schemas.entity import Catalogue, Entity
 from schemas.errors import F1StreamError, UsageError
-from stream.openf1.calendar import CALENDAR_ENTITIES
-from stream.openf1.corners import ENTITY as CORNERS
+from stream.openf1.calendar import CALENDAR_ENTITIES, CORNERS
 from stream.openf1.filters import query_string
 from stream.settings import Settings
 
@@ -36,7 +35,8 @@ def trace(
         "archive": f"{settings.archive_place}/{rows[0]['archive_key']}",
         "sha256": header.content_hash,
         "loaded": entry.loaded_at,
-        "table": f"bronze.{entity.name}: {header.row_count:,} rows, {entry.reject_count:,} rejected",
+        "table": f"bronze.{entity.name}",
+        "rows": f"{header.row_count:,}, of which {entry.reject_count:,} rejected",
     }
 
 

@@ -62,7 +62,7 @@ async def read_status(
         entities = _entities(await archive.headers(partition), tallies[partition])
         is_loaded = all(one.loaded_batches >= one.archived_batches for one in entities)
         session = sessions.get(partition)
-        name = session and f"{session.event} {session.year}, {session.name}"
+        name = f"{session.event} {session.year}, {session.name}" if session else None
         partitions.append(
             PartitionStatus(partition, name, is_loaded and is_built(partition), entities)
         )

@@ -102,7 +102,7 @@ class Validator:
         return f"{self.settings.api_url}, {'signed in' if api.sign_in else 'anonymous'}"
 
     async def _mqtt(self) -> str:
-        from stream.tail.mqtt import check_broker
+        from stream.tail.broker import check_broker
 
         async with aclosing(OpenF1(self.settings, self.clock)) as api:
             return await check_broker(self.settings, api)

@@ -15,7 +15,7 @@ from loaders.archive import Archive
 from loaders.archive.keys import key_of
 from loaders.warehouse import AuditEntry, Census, Warehouse
 from loaders.warehouse.bookkeeping import AUDIT_SCHEMA, audit_entry, audit_row
-from schemas.batch import Header
+from schemas.batch import PARTITION, Header
 from schemas.decoding import decode
 from schemas.entity import Catalogue
 from schemas.errors import DamagedError, F1StreamError
@@ -67,15 +67,15 @@ class Verifier:
         if sum(tally.batches for tally in await self.warehouse.tallies()) < len(audit):
             findings.append(Finding("load_audit has more rows than batches", Remedy.DISCARD))
         self.batches, self._with_rejects = 0, []
-        partitions = {
-            *await self.archive.partitions(),
-            *audit["partition_key"].unique().to_pylist(),
-        }
         known = set(audit["batch_id"].to_pylist())
-        for partition in sorted(partitions, key=str):
-            mine = pc.equal(audit["partition_key"], partition) if partition else None
-            rows = audit.filter(audit["partition_key"].is_null() if mine is None else mine)
-            archived = await self.archive.headers(partition) if partition else []
+        filed_under = audit["partition_key"].fill_null("")
+        for partition in sorted(
+            {*await self.archive.partitions(), *filed_under.unique().to_pylist()}
+        ):
+            rows = audit.filter(pc.equal(filed_under, partition))
+            archived = (
+                await self.archive.headers(partition) if PARTITION.fullmatch(partition) else []
+            )
             damage = await self._damage(archived)
             findings += self._compare(archived, damage, rows.to_pylist(), census)
             known.update(header.batch_id for header in archived)

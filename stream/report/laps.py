@@ -18,11 +18,11 @@ _WIDEST_GAP_S = 150
 
 
 def race_trace(data: SessionData) -> Figure | None:
-    gaps = [lap["gap_to_leader_s"] for lap in data.laps if lap["gap_to_leader_s"] is not None]
+    gaps = [gap for gap in map(_gap, data.laps) if gap is not None]
     if not gaps:
         return None
     traces = [
-        _trace(data, driver, [lap["gap_to_leader_s"] for lap in laps], laps)
+        _trace(data, driver, [*map(_gap, laps)], laps)
         | {
             "mode": "lines",
             "text": [f"P{lap['position']}, +{lap['gap_to_leader_s']} s" for lap in laps],
@@ -52,13 +52,21 @@ def lap_times(data: SessionData) -> Figure | None:
             marker = {"size": 4 if is_race else 8, "symbol": symbol}
             mode = "lines+markers" if is_race else "markers"
             traces.append(trace | {"mode": mode, "marker": marker, "text": notes})
+            if not is_race:
+                traces[-1] |= {
+                    "x": [_minute(data, lap) for lap in laps],
+                    "hovertemplate": "%{text}",
+                }
     # Outside a race, half the laps are slow ones between attempts.
-    slowest = times[len(times) * 99 // 100] if is_race else min(times[-1], times[0] * 1.1)
+    slowest = (
+        times[len(times) * 99 // 100] if is_race else max(t for t in times if t <= times[0] * 1.07)
+    )
     low, high = times[0] - 0.3, slowest + 0.3
     ticks = list(range(int(low), int(high) + 1, max(1, round((high - low) / 8))))
     labels = [style.clock(tick)[:-4] for tick in ticks]
     yaxis = axis("Lap time", range=[low, high], tickvals=ticks, ticktext=labels)
-    return figure(traces, 540, xaxis=axis("Lap"), yaxis=yaxis, **_shading(data))
+    xaxis = axis("Lap" if is_race else "Minutes after the scheduled start")
+    return figure(traces, 540, xaxis=xaxis, yaxis=yaxis, **_shading(data))
 
 
 def tyre_strategy(data: SessionData) -> Figure | None:
@@ -74,6 +82,7 @@ def tyre_strategy(data: SessionData) -> Figure | None:
             {
                 "type": "bar",
                 "orientation": "h",
+                "width": 0.8,
                 "name": text((compound or "unknown").capitalize()),
                 "y": [row_of[stint["driver_number"]] for stint in used],
                 "base": [stint["first_lap"] - 1 for stint in used],
@@ -86,7 +95,11 @@ def tyre_strategy(data: SessionData) -> Figure | None:
                 },
             }
         )
-    rows = {"tickvals": [*row_of.values()], "ticktext": [*names.values()], "showgrid": False}
+    rows: dict[str, Any] = {
+        "tickvals": [*row_of.values()],
+        "ticktext": [*names.values()],
+        "showgrid": False,
+    }
     yaxis = axis(autorange="reversed", **rows)
     height = 90 + 22 * len(names)
     return figure(
@@ -117,6 +130,16 @@ def _shading(data: SessionData) -> dict[str, Any]:
             place = {"x": statistics.mean(numbers), "y": 1, "yref": "paper", "yanchor": "bottom"}
             labels.append(place | {"text": label, "showarrow": False})
     return {"shapes": shapes, "annotations": labels}
+
+
+def _minute(data: SessionData, lap: Row) -> float | None:
+    start, ended = data.session["scheduled_start_at"], lap["ended_at"]
+    return round((ended - start).total_seconds() / 60, 2) if start and ended else None
+
+
+def _gap(lap: Row) -> float | None:
+    """Under a red flag, cars cross the line before or after the stoppage, so gaps mean nothing."""
+    return None if lap["is_red_flag_lap"] else lap["gap_to_leader_s"]
 
 
 def _lap_number(lap: Row) -> int:

@@ -43,10 +43,10 @@ def coverage(data: SessionData) -> list[Row]:
                 "Feed": row["entity"].replace("_", " "),
                 "Status": row["status"].replace("_", " "),
                 "Rows": f"{row['row_count'] or 0:,}",
-                "Silences": row["gap_count"] or None,
-                "Missing laps": row["missing_lap_count"] or None,
-                "Faulty rows": row["fault_count"] or None,
-                "Rejects": row["reject_count"] or None,
+                "Silences": row["gap_count"],
+                "Missing laps": row["missing_lap_count"],
+                "Faulty rows": row["fault_count"],
+                "Rejects": row["reject_count"],
             },
         }
         for row in data.coverage

@@ -22,7 +22,7 @@ from stream.schedule.journal import Journal
 from stream.schedule.scheduler import DeferredError, Job
 from stream.schedule.timetable import BUILD, CATCH_UP, RECHECK, ScheduleSettings
 from stream.settings import Settings
-from stream.tail.lock import is_tailing
+from stream.tail.lock import is_following
 
 # OpenF1 corrects history: results within days, laps and pit stops for up to two months.
 RECHECK_AFTER = (timedelta(days=1), timedelta(weeks=1), timedelta(days=61))
@@ -84,7 +84,7 @@ class Jobs:
         return f"{summary} {built or ''}".strip() if built or summary.sessions_fetched else None
 
     def _yield_to_a_tail(self) -> None:
-        if is_tailing(self.settings.home):
+        if is_following(self.settings.home):
             raise DeferredError("A tail is following a session, and needs the request budget.")
 
     async def _due_for_recheck(self, archive: Archive) -> list[Session]:

@@ -14,6 +14,7 @@ from stream.settings import EnvironmentSettings, Settings
 
 BUILD, CATCH_UP, RECHECK = "build", "catch_up", "recheck"
 _OFF = "none"
+_NEVER_RAN = (None, None, None)
 _FIRST_RETRY = timedelta(minutes=1)
 _LONGEST_RETRY = timedelta(hours=1)
 _AFTER_DEFERRAL = timedelta(minutes=5)
@@ -61,7 +62,8 @@ def next_run(cron: str, zone: ZoneInfo, last: Run | None, now: datetime) -> date
         return last.ended_at + _AFTER_DEFERRAL
     ticks = (tick.astimezone(UTC) for tick in CronSim(cron, last.started_at.astimezone(zone)))
     # In the hour that autumn repeats, a later time on the wall can be an earlier moment.
-    return next(tick for tick in ticks if tick > last.started_at)
+    upcoming: datetime = next(tick for tick in ticks if tick > last.started_at)
+    return upcoming
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,9 @@ def job_statuses(settings: Settings, schedule: ScheduleSettings, now: datetime) 
     statuses = []
     for job, cron in schedule.crons(settings).items():
         last = Journal(settings.home).last(job)
-        past = (last.started_at, last.outcome, last.detail) if last else (None, None, None)
-        statuses.append(JobStatus(job, *past, next_run(cron, schedule.timezone, last, now)))
+        started, outcome, detail = (
+            (last.started_at, last.outcome, last.detail) if last else _NEVER_RAN
+        )
+        due = next_run(cron, schedule.timezone, last, now)
+        statuses.append(JobStatus(job, started, outcome, detail, due))
     return statuses
