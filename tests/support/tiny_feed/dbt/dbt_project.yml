@@ -1,0 +1,7 @@
+name: tiny
+profile: f1stream
+vars: {offset: 0}
+models:
+  +schema: gold
+seeds:
+  +schema: staging

@@ -1,0 +1,1 @@
+select _partition as site, sensor, value from ({{ current_rows('readings') }}) as readings

@@ -1,0 +1,5 @@
+models:
+  - name: totals
+    columns:
+      - name: total
+        data_tests: [not_null]
