@@ -25,10 +25,17 @@ models:
       +schema: silver
       +materialized: by_partition
       +meta: {partition_column: session_key}
+      # On BigQuery, a build or a query of one session then skips the others' rows.
+      fct_telemetry: &large {+cluster_by: [session_key, driver_number]}
+      fct_intervals: *large
+      fct_positions: *large
+      fct_laps: *large
+      int_location_instants: {+cluster_by: [session_key]}
     gold:
       +schema: gold
       +materialized: by_partition
       +meta: {partition_column: session_key}
+      gold_lap_time_progression: *large
 
 seeds:
   f1stream:

@@ -90,11 +90,10 @@ def read_seed(path: Path) -> str:
 
 
 def _value(column: Column, cell: str) -> str:
-    if cell.lower() not in _BLANKS:
-        return column.clean(cell)
-    if column.required:
+    value = "" if cell.lower() in _BLANKS else column.clean(cell)
+    if column.required and not value:
         raise ValueError("is needed. Fill it in, or delete the line")
-    return ""
+    return value
 
 
 def _lines(path: Path) -> list[str]:

@@ -1,5 +1,7 @@
 """Ways in which OpenF1's data has gone wrong for its users, each as a generated session."""
 
+from random import Random
+
 import pytest
 
 from schemas.batch import Kind
@@ -19,6 +21,7 @@ from tests.models.rig import CATALOGUE, open_home
 pytestmark = pytest.mark.slow
 
 CASES = {}
+JUMBLED = range(1000, 1060)
 SAMPLE = {"driver_number": 7, "speed": 200}
 
 
@@ -305,6 +308,35 @@ for name in ("Race", "Qualifying"):
     )
 
 
+def jumbled_session(key):
+    """Real kinds of row in an order that makes no sense."""
+    chance = Random(key)
+    wording = [
+        *("GREEN LIGHT - PIT EXIT OPEN", "SESSION STARTED", "CHEQUERED FLAG", "RED FLAG"),
+        *("SAFETY CAR DEPLOYED", "SAFETY CAR IN THIS LAP", "VSC DEPLOYED", "VSC ENDING"),
+        *("TRACK CLEAR", "RACE WILL RESUME AT 14:05", "SAFETY CAR THROUGH THE PIT LANE"),
+        *("CAR 7 (GD7) TIME 1:30.000 DELETED", "DRIVE THROUGH PENALTY FOR CAR 7 (GD7)"),
+    ]
+
+    def lap_number():
+        return chance.choice([None, *range(8)])
+
+    def moment():
+        return chance.randrange(0, 600, 30)
+
+    return session(
+        key,
+        chance.choice(["Race", "Qualifying"]),
+        race_control=[message(moment(), chance.choice(wording)) for _ in range(30)],
+        stints=[stint(7, 0, 1, 1), *(stint(7, n, lap_number(), lap_number()) for n in (1, 2, 3))],
+        pits=[{"driver_number": 7, "lap_number": n, "date": at(moment())} for n in (2, 3)],
+        laps=[
+            lap(7, number, date_start=at(moment()), is_pit_out_lap=chance.random() < 0.3)
+            for number in chance.sample(range(1, 8), 5)
+        ],
+    )
+
+
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     with open_home(tmp_path_factory.mktemp("faults")) as home:
@@ -316,6 +348,8 @@ def built(tmp_path_factory):
                 keys = {name: listed[name] for name in ("session_key", "meeting_key")}
                 partition = listed["year" if entity == "sessions" else "session_key"]
                 home.load(entity, partition, [keys | row for row in rows], kind)
+        for key in JUMBLED:
+            home.load_session(jumbled_session(key))
         corners = [
             {"number": 10, "trackPosition": {"x": -1.5, "y": 2}},
             {"number": 9, "letter": "A"},
@@ -332,6 +366,14 @@ def test_case(built, name):
     joiner = "and" if " where " in sql else "where"
     key = entities["sessions"][0]["session_key"]
     assert built.rows(f"{sql} {joiner} session_key = {key} order by all") == expected
+
+
+def test_jumbled_rows_still_give_each_lap_one_stint_and_periods_that_run_forward(built):
+    jumbled = f"session_key >= {JUMBLED.start}"
+    assert built.rows(
+        f"select count(*), count(stint_number), max(phase) from silver.fct_laps where {jumbled}"
+    ) == [(5 * len(JUMBLED), 5 * len(JUMBLED), 3)]
+    assert built.value(f"select min(duration_s) from silver.fct_track_status where {jumbled}") >= 0
 
 
 def test_corners_come_in_lap_order(built):

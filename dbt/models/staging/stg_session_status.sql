@@ -90,7 +90,7 @@ events as (
             when signal = 'red_flag' then 'suspended'
             when signal = 'finished' then 'finished'
         end as status,
-        if(is_qualifying and is_start, start_number, null) as opened_phase
+        if(is_qualifying and is_start and start_number <= 3, start_number, null) as opened_phase
     from chosen
 ),
 
