@@ -1,6 +1,8 @@
 """The `f1stream` program. Importing this must stay cheap: `--help` loads no data library."""
 
-import importlib.util
+import importlib
+import os
+import sys
 
 import typer
 
@@ -32,11 +34,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they would print local variables, and so secrets
 )
 for name in COMMANDS:
-    if not importlib.util.find_spec(f"stream.cli.{name}"):  # TEMPORARY
-        continue
     module = importlib.import_module(f"stream.cli.{name}")
     app.command(context_settings=getattr(module, "CONTEXT", None))(getattr(module, name))
 
 
 def main() -> None:
+    # Two costs that every command would pay for nothing: numpy's linear algebra starts a spinning
+    # thread for each core, and httpx imports its own command line unless that import fails.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]
     app(prog_name="f1stream")

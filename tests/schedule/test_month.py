@@ -57,7 +57,7 @@ async def test_a_month_ends_with_the_right_gold_and_no_run_doubled_or_lost(monke
             await asyncio.wait([task])
 
     def lap_time():
-        where = f"session_key = {RACE_KEY} and driver_number = {lap['driver_number']} and lap_number = 5"
+        where = f"(session_key, driver_number, lap_number) = {RACE_KEY, lap['driver_number'], 5}"
         sql = f"select lap_time_s from gold.gold_lap_time_progression where {where}"
         return f1stream.connect().sql(sql).fetchall()[0][0]
 
