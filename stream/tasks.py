@@ -14,3 +14,9 @@ async def task_group() -> AsyncIterator[asyncio.TaskGroup]:
     except BaseExceptionGroup as group:
         first = group.exceptions[0]
         raise first from first.__cause__
+
+
+def is_cancelled() -> bool:
+    """For loops that end only by cancellation, which a library can swallow on Python 3.11."""
+    task = asyncio.current_task()
+    return task is not None and task.cancelling() > 0

@@ -16,7 +16,7 @@ from schemas.errors import F1StreamError, UsageError
 from stream.rehearsal.api import Rehearsal
 from stream.rehearsal.playback import Player
 from stream.rehearsal.rows import epoch_seconds
-from stream.tasks import task_group
+from stream.tasks import is_cancelled, task_group
 
 log = logging.getLogger(__name__)
 
@@ -129,7 +129,7 @@ async def publishing(rehearsal: Rehearsal, url: str) -> AsyncIterator[None]:
 async def _publish(rehearsal: Rehearsal, url: str, connected: asyncio.Event) -> None:
     """Runs until cancelled. As on the hosted feed, what falls due while disconnected is lost."""
     host, port = _address(url)
-    while not _is_cancelled():
+    while not is_cancelled():
         was_up = False
         try:
             async with aiomqtt.Client(host, port) as client:
@@ -147,14 +147,8 @@ async def _publish(rehearsal: Rehearsal, url: str, connected: asyncio.Event) -> 
             await rehearsal.clock.sleep(_RECONNECT_AFTER_S)
 
 
-def _is_cancelled() -> bool:
-    """aiomqtt uses `asyncio.wait_for`, which in Python 3.11 can swallow a cancellation."""
-    task = asyncio.current_task()
-    return task is not None and task.cancelling() > 0
-
-
 async def _send(client: aiomqtt.Client, feed: Feed, rehearsal: Rehearsal) -> None:
-    while not _is_cancelled():
+    while not is_cancelled():
         for message in await asyncio.to_thread(feed.due, _MOST_PLAYED_S_AT_ONCE):
             await client.publish(message.topic, message.payload)
         if not feed.is_behind():

@@ -10,10 +10,11 @@ from schemas.errors import F1StreamError
 from stream.openf1.calendar import Session, parse_calendar
 from stream.openf1.completeness import LONGEST_OVERRUN
 from stream.openf1.endpoints import entities_of
+from stream.tail.broker import Broker
 from stream.tail.feeds import DeltaFeed, RevisedFeed, SeriesFeed, Source, feed_of
 from stream.tail.finish import has_finished
 from stream.tail.health import Health, Status
-from stream.tail.mqtt import Broker, Listener
+from stream.tail.mqtt import Listener
 from stream.tail.polling import Poller
 from stream.tasks import task_group
 
@@ -40,11 +41,11 @@ class Follower:
         feeds = list(self._feeds.values())
         self._poller = Poller(feeds, self._server, self._clock)
         self._health = Health(feeds)
-        self.listener = None
+        self._listener = None
         broker, sign_in = Broker.of(self._pipeline.settings), self._server.api.sign_in
         if broker and sign_in:
             keyed = [feed for feed in feeds if isinstance(feed, DeltaFeed)]
-            self.listener = Listener(broker, sign_in, self._session.key, keyed, self._clock)
+            self._listener = Listener(broker, sign_in, self._session.key, keyed, self._clock)
 
     async def run(self, give_way_at: datetime | None = None) -> bool:
         """True when it is time to settle; False if the session was moved or cancelled instead.
@@ -55,8 +56,8 @@ class Follower:
         try:
             async with task_group() as tasks:
                 workers = [tasks.create_task(self._poller.run(self._check_calendar))]
-                if self.listener:
-                    workers.append(tasks.create_task(self.listener.run()))
+                if self._listener:
+                    workers.append(tasks.create_task(self._listener.run()))
                 while not (self._is_called_off() or self._is_over(give_way_at)):
                     self._report()
                     await self._clock.sleep(
@@ -110,7 +111,7 @@ class Follower:
         else:
             phase = "under way" if now >= start else f"starts at {start:%H:%M}"
             running_since = max(start, self._joined_at)
-        route = "MQTT and REST" if self.listener and self.listener.is_connected else "REST"
+        route = "MQTT and REST" if self._listener and self._listener.is_connected else "REST"
         self._watch(
             Status(self._session, now, phase, route, self._health.examine(now, running_since))
         )

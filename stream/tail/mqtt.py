@@ -2,58 +2,22 @@
 
 import asyncio
 import logging
-import ssl
 from collections import deque
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Self
-from urllib.parse import urlsplit
 
-import aiomqtt
-
-from schemas.errors import F1StreamError, UsageError
+from schemas.errors import F1StreamError
 from stream.clock import Clock
 from stream.openf1.signin import SignIn
-from stream.settings import Settings
+from stream.tail.broker import MOST_WAITING, Broker
 from stream.tail.feeds import DeltaFeed, flushing
 from stream.tail.rows import Row, read_row
-from stream.tasks import task_group
+from stream.tasks import is_cancelled, task_group
 
 log = logging.getLogger(__name__)
 
-HOSTED_MQTT = "mqtts://mqtt.openf1.org:8883"
-_PORTS = {"mqtt": 1883, "mqtts": 8883, "ws": 80, "wss": 443}
 _GATHER_S = 0.5
 _FIRST_RETRY_S, _LAST_RETRY_S = 1, 30
-_KEEPALIVE_S = 15
-_MOST_WAITING = 20_000  # messages; beyond that the oldest are left to REST
 _LARGEST_MESSAGE = 2**16
-
-
-@dataclass(frozen=True)
-class Broker:
-    scheme: str
-    host: str
-    port: int
-    path: str
-
-    @classmethod
-    def of(cls, settings: Settings) -> Self | None:
-        """The hosted broker goes with the hosted API only: no other's token may be sent there."""
-        url = settings.mqtt_url or (HOSTED_MQTT if settings.is_hosted_api else "none")
-        if url == "none" or not settings.is_signed_in:
-            return None
-        try:
-            parts = urlsplit(url)
-            if parts.hostname:
-                port = parts.port or _PORTS[parts.scheme]
-                return cls(parts.scheme, parts.hostname, port, parts.path or "/mqtt")
-        except ValueError:
-            pass
-        raise UsageError("F1STREAM_MQTT_URL should be like mqtts://host:8883, or none.")
-
-    def __str__(self) -> str:
-        return f"{self.host}:{self.port}"
 
 
 class Listener:
@@ -71,7 +35,7 @@ class Listener:
         self._session_key = session_key
         self._feeds = {f"v1/{feed.entity.endpoint}": feed for feed in feeds}
         self._clock = clock
-        self._gathered = {feed: deque[Row](maxlen=_MOST_WAITING) for feed in self._feeds.values()}
+        self._gathered = {feed: deque[Row](maxlen=MOST_WAITING) for feed in self._feeds.values()}
 
     async def run(self) -> None:
         """Until cancelled, when it publishes what it has gathered."""
@@ -80,19 +44,19 @@ class Listener:
             try:
                 while True:
                     due = tasks.create_task(self._clock.sleep(_GATHER_S))
-                    await flushing(self.flush())
+                    await flushing(self._flush())
                     await due
             except asyncio.CancelledError:
-                await flushing(self.flush())
+                await flushing(self._flush())
                 raise
 
-    def receive(self, topic: str, payload: bytes) -> None:
+    def _receive(self, topic: str, payload: bytes) -> None:
         if (feed := self._feeds.get(topic)) and len(payload) <= _LARGEST_MESSAGE:
             row = read_row(feed.entity, payload)
             if row.fields.get("session_key") == self._session_key:
                 self._gathered[feed].append(row)
 
-    async def flush(self) -> None:
+    async def _flush(self) -> None:
         async with task_group() as tasks:
             for feed, rows in self._gathered.items():
                 if rows:
@@ -100,33 +64,21 @@ class Listener:
                     rows.clear()
 
     async def _stay_connected(self) -> None:
-        wait_s = _FIRST_RETRY_S
-        while True:
+        wait_s = 0
+        while not is_cancelled():
+            await self._clock.sleep(wait_s)
             try:
                 await self._listen()
-            except (aiomqtt.MqttError, F1StreamError) as error:
+            except F1StreamError as error:
                 if self.is_connected is not False:
-                    log.warning("No MQTT from %s (%s). REST takes over.", self._broker, error)
-                wait_s = _FIRST_RETRY_S if self.is_connected else min(wait_s * 2, _LAST_RETRY_S)
+                    log.warning("%s REST takes over meanwhile.", error)
+                wait_s = _FIRST_RETRY_S if self.is_connected else min(wait_s * 2 + 1, _LAST_RETRY_S)
                 self.is_connected = False
-            await self._clock.sleep(wait_s)
 
     async def _listen(self) -> None:
-        broker = self._broker
-        is_secure = broker.scheme in ("mqtts", "wss")
-        async with aiomqtt.Client(
-            broker.host,
-            broker.port,
-            username="f1stream",  # any name will do
-            password=await self._sign_in.token(),
-            transport="websockets" if broker.scheme.startswith("ws") else "tcp",
-            websocket_path=broker.path,
-            tls_context=await asyncio.to_thread(ssl.create_default_context) if is_secure else None,
-            keepalive=_KEEPALIVE_S,
-            max_queued_incoming_messages=_MOST_WAITING,
-        ) as client:
-            await client.subscribe([(topic, 0) for topic in self._feeds])
-            log.info("Listening to MQTT at %s.", broker)
+        async with self._broker.subscribed(self._sign_in, self._feeds) as client:
+            log.info("Listening to MQTT at %s.", self._broker)
             self.is_connected = True
-            async for message in client.messages:
-                self.receive(message.topic.value, message.payload)
+            while not is_cancelled():
+                message = await anext(client.messages)
+                self._receive(message.topic.value, message.payload)

@@ -11,7 +11,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
-from itertools import count
+from itertools import count, takewhile
 
 from schemas.errors import F1StreamError, TransientError
 from stream.clock import Clock
@@ -19,7 +19,7 @@ from stream.openf1.client import LockedError
 from stream.retry import LONGEST_RETRY_AFTER_S
 from stream.tail.feeds import Feed, Send, SeriesFeed, flushing
 from stream.tail.server import Server
-from stream.tasks import task_group
+from stream.tasks import is_cancelled, task_group
 
 log = logging.getLogger(__name__)
 
@@ -79,7 +79,7 @@ class Poller:
             await self._give_turns([*waiting, _Waiting(chore, 1, last_turn=0)], tasks)
 
     async def _keep_beat(self, feed: Feed) -> None:
-        for beat in count():
+        for beat in takewhile(lambda _: not is_cancelled(), count()):
             began = await self._when_allowed()
             is_pushed = feed.pushed_at and began - feed.pushed_at < self._period(_BEAT_S)
             if not is_pushed or beat % _BEATS_BEHIND_MQTT == 0:

@@ -17,9 +17,9 @@ from stream.pipeline import open_pipeline
 from stream.settings import Settings
 from stream.tail import QUIET_FOR_S
 from stream.tail.attending import LIVE_IS_PAID, Attendant
+from stream.tail.broker import Broker
 from stream.tail.builds import Builds
 from stream.tail.feeds import nothing
-from stream.tail.mqtt import Broker
 from stream.tail.onlookers import Onlooker
 from stream.tail.server import Server
 from stream.tail.view import viewing

@@ -80,7 +80,7 @@ def session_of(recording):
 
 
 class Rig:
-    """The rehearsal plays from `skip_s` after the session's start. Our clock reads `now`, or 2027."""
+    """Plays from `skip_s` after the session's start. Our clock reads `now`, or 2027."""
 
     def __init__(
         self, home, *sources, key=KEY, skip_s=-30, speed=1, now=None, settings=SIGNED_IN, **rules

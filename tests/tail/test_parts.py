@@ -13,11 +13,11 @@ from rich.console import Console
 from schemas.errors import UsageError
 from schemas.window import Window
 from stream.settings import Settings
+from stream.tail.broker import Broker
 from stream.tail.cursor import OVERLAP, Cursor
 from stream.tail.deltas import cut_deltas
 from stream.tail.finish import has_finished
 from stream.tail.health import FeedStatus, Status
-from stream.tail.mqtt import Broker
 from stream.tail.rows import read_row
 from stream.tail.sieves import RevisionSieve, SeriesSieve
 from stream.tail.view import render
