@@ -11,7 +11,7 @@ from pathlib import Path
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from schemas.errors import F1StreamError
+from stream.listening import listening
 from stream.live.broadcast import FRAME_S, Broadcast, Sections
 
 log = logging.getLogger(__name__)
@@ -43,20 +43,9 @@ async def serving_page(broadcast: Broadcast, host: str, port: int) -> AsyncItera
         ]
     )
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
-    await runner.setup()
-    try:
-        try:
-            await web.TCPSite(runner, host, port).start()
-        except OSError as error:
-            raise F1StreamError(
-                f"Cannot serve the live page on {host}:{port}: {error.strerror}. "
-                "Choose another port, or check F1STREAM_BIND."
-            ) from error
-        url = f"http://{f'[{host}]' if ':' in host else host}:{runner.addresses[0][1]}/"
-        log.info("The live page is at %s", url)
-        yield url
-    finally:
-        await runner.cleanup()
+    async with listening(runner, host, port, "Choose another port for the live page.") as root:
+        log.info("The live page is at %s/", root)
+        yield f"{root}/"
 
 
 class _Api:

@@ -86,7 +86,7 @@ def laps_in(gap: str | None) -> int:
 
 
 def seconds_in(gap: str | None) -> float | None:
-    return float(gap) if gap and re.fullmatch(r"\+?\d+(\.\d+)?", gap) else None
+    return round(float(gap), 3) if gap and re.fullmatch(r"\+?\d+(\.\d+)?", gap) else None
 
 
 def _crossings(laps: Iterable[Row]) -> dict[int, float]:

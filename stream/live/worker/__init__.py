@@ -23,7 +23,7 @@ from stream.clock import Clock
 from stream.live.broadcast import Broadcast
 from stream.live.server import serving_page
 from stream.live.state import Arrival, State, fold_all
-from stream.live.worker.app import make_app, running
+from stream.live.worker.app import make_app, refuse_to_share, running
 from stream.live.worker.rows import RowFanOut
 from stream.live.worker.table import StateTable
 from stream.settings import Settings
@@ -74,11 +74,13 @@ class Worker:
         self._is_recovered = asyncio.Event()
         self._failure: asyncio.Future[None] = asyncio.Future()
         namings = (cluster.settings.topic, cluster.settings.paced_topic)
-        names = [topic_of(entity) for topic_of in namings for entity in catalogue]
-        app.agent(app.topic(*names), name="fold")(self._fold)
+        self._topics = [topic_of(entity) for topic_of in namings for entity in catalogue]
+        app.agent(app.topic(*self._topics), name="fold")(self._fold)
 
     async def run(self) -> None:
+        await self._table.create_changelog()
         async with running(self._app), task_group() as tasks:
+            refuse_to_share(self._app, [*self._topics, self._table.changelog])
             self._state = await self._table.load()
             self._broadcast.publish(self._state)
             self._is_recovered.set()

@@ -3,12 +3,14 @@
 import asyncio
 import logging
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
 from pathlib import Path
+from typing import Any
 
 import faust
 from aiokafka import errors
+from faust.types import TP
 
 from schemas.errors import F1StreamError
 from stream.bus.kafka.settings import KafkaSettings
@@ -21,8 +23,15 @@ for _name in ("faust", "mode"):
     logging.getLogger(_name).setLevel(logging.CRITICAL)
 
 
+class _App(faust.App):
+    def FlowControlQueue(self, *args: Any, **options: Any) -> Any:  # noqa: N802
+        # After a recovery Faust resumes the topics, and only then empties its queues, which loses
+        # whatever was fetched in between. Kept instead, a record can at worst be folded twice.
+        return super().FlowControlQueue(*args, **{**options, "clear_on_resume": False})
+
+
 def make_app(group: str, url: str, kafka: KafkaSettings) -> faust.App:
-    return faust.App(
+    return _App(
         group,
         broker=[f"kafka://{server}" for server in url.removeprefix("kafka://").split(",")],
         broker_credentials=_credentials(kafka),
@@ -30,9 +39,6 @@ def make_app(group: str, url: str, kafka: KafkaSettings) -> faust.App:
         broker_session_timeout=kafka.session_timeout_s,
         broker_heartbeat_interval=kafka.session_timeout_s / 4,
         broker_rebalance_timeout=kafka.session_timeout_s,
-        # A page needs all of the state, so there is one worker. With a fixed identity, a new one
-        # takes over at once, and the broker shuts out any that came before it.
-        consumer_group_instance_id=group,
         consumer_auto_offset_reset="earliest",
         key_serializer="raw",
         value_serializer="raw",
@@ -41,6 +47,7 @@ def make_app(group: str, url: str, kafka: KafkaSettings) -> faust.App:
         stream_wait_empty=False,
         stream_recovery_delay=0,
         table_standby_replicas=0,
+        topic_allow_declare=False,  # they are made beforehand, or it could join without them
         topic_disable_leader=True,
         web_enabled=False,
     )
@@ -63,6 +70,18 @@ async def running(app: faust.App) -> AsyncIterator[None]:
             await asyncio.wait([asyncio.create_task(app.stop())], timeout=_STOP_DEADLINE_S)
 
 
+def refuse_to_share(app: faust.App, topics: Collection[str]) -> None:
+    """A page needs all of the state, so a worker that was given only part of it gives way."""
+    assigned = app.consumer.assignment()
+    for topic in topics:
+        for partition in range(app.consumer.topic_partitions(topic) or 1):
+            if TP(topic, partition) not in assigned:
+                raise F1StreamError(
+                    "Another `f1stream live` is running. Stop it first, or give this one "
+                    "a deployment of its own with F1STREAM_KAFKA_PREFIX."
+                )
+
+
 async def _watch(app: faust.App) -> None:
     while not app.should_stop:  # noqa: ASYNC110 - a crash sets no event that is public
         await asyncio.sleep(0.5)
@@ -70,10 +89,6 @@ async def _watch(app: faust.App) -> None:
 
 
 def _stopped_by(cause: BaseException | None) -> F1StreamError:
-    if "FencedInstanceId" in repr(cause):
-        return F1StreamError(
-            "Another `f1stream live` has taken over. Run only one for each F1STREAM_KAFKA_PREFIX."
-        )
     return F1StreamError(
         f"The Faust worker stopped ({cause!r}). Check Kafka, and run it again: nothing is lost."
     )

@@ -3,21 +3,24 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Mapping
+from contextlib import aclosing
 from typing import Any
 
 import faust
 import msgspec
 import zstandard
+from aiokafka import errors
+from aiokafka.admin import NewTopic
 
-from stream.bus.kafka.cluster import Cluster
+from stream.bus.kafka.cluster import Cluster, raise_for
+from stream.bus.kafka.topics import Topics
 from stream.live.part import Part
 from stream.live.state import Place, Source, State
 
 log = logging.getLogger(__name__)
 
 # Only closed segments are compacted, and recovery reads all that is not.
-_CHANGELOG = {"segment.bytes": 16 * 2**20}
-_BROKERS_DEFAULT = -1
+_CHANGELOG = {"cleanup.policy": "compact", "segment.bytes": str(16 * 2**20)}
 
 
 class _ConfirmedTable(faust.Table):  # type: ignore[type-arg]
@@ -42,6 +45,19 @@ class _ConfirmedTable(faust.Table):  # type: ignore[type-arg]
         await asyncio.shield(asyncio.gather(*sendings))  # Faust sets their results regardless
 
 
+class _Changelogs(Topics):
+    async def create(self, name: str) -> None:
+        """Returns once it is listed: the group would be formed without one that is not."""
+        async with self._use() as admin:
+            brokers = len((await admin.describe_cluster())["brokers"])
+            copies = self.cluster.settings.replication or min(brokers, 3)
+            while name not in await admin.list_topics():
+                reply = await admin.create_topics([NewTopic(name, 1, copies, None, _CHANGELOG)])
+                for _, code, message in reply.topic_errors:
+                    if code != errors.TopicAlreadyExistsError.errno:
+                        raise_for(code, f"creating {name}: {message}")
+
+
 class StateTable:
     def __init__(self, app: faust.App, cluster: Cluster) -> None:
         self._cluster = cluster
@@ -52,10 +68,14 @@ class StateTable:
             key_type=str,
             value_type=bytes,
             partitions=1,
-            extra_topic_configs=_CHANGELOG,
         )
-        self._table.changelog_topic.replicas = cluster.settings.replication or _BROKERS_DEFAULT
         app.tables.add(self._table)
+        self.changelog = self._table.changelog_topic_name
+
+    async def create_changelog(self) -> None:
+        """Call it before the app starts."""
+        async with aclosing(_Changelogs(self._cluster)) as changelogs:
+            await self._cluster.persist(lambda: changelogs.create(self.changelog))
 
     async def load(self) -> State:
         """Call it once the app has started."""
