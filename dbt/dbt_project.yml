@@ -25,17 +25,12 @@ models:
       +schema: silver
       +materialized: by_partition
       +meta: {partition_column: session_key}
-      # On BigQuery, a build or a query of one session then skips the others' rows.
-      fct_telemetry: &large {+cluster_by: [session_key, driver_number]}
-      fct_intervals: *large
-      fct_positions: *large
-      fct_laps: *large
-      int_location_instants: {+cluster_by: [session_key]}
+      # On BigQuery. The other tables are clustered by their partition column alone.
+      fct_telemetry: {+cluster_by: [session_key, driver_number]}
     gold:
       +schema: gold
       +materialized: by_partition
       +meta: {partition_column: session_key}
-      gold_lap_time_progression: *large
 
 seeds:
   f1stream:

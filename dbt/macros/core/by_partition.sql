@@ -39,10 +39,16 @@ entity's partitions one at a time, so that memory does not grow with their numbe
 {% endmaterialization %}
 
 
+{#- On BigQuery, so that a build reads and rewrites only the blocks of its own partitions. -#}
+{% macro clustering() -%}
+    {{ return(config.get('cluster_by') or config.meta_get('partition_column')) }}
+{%- endmacro %}
+
+
 {% macro can_replace(existing) -%}
     {%- if target.type == 'bigquery' and existing.is_table -%}
         {%- set partition_by = adapter.parse_partition_by(config.get('partition_by')) -%}
-        {{ return(adapter.is_replaceable(existing, partition_by, config.get('cluster_by'))) }}
+        {{ return(adapter.is_replaceable(existing, partition_by, clustering())) }}
     {%- endif -%}
     {{ return(existing.is_table) }}
 {%- endmacro %}
@@ -50,7 +56,11 @@ entity's partitions one at a time, so that memory does not grow with their numbe
 
 {% macro replace_table(table, new_rows) -%}
     {%- if target.type == 'bigquery' -%}
-        {{ create_table_as(false, table, new_rows) }}
+        create or replace table {{ table }}
+        {{ partition_by(adapter.parse_partition_by(config.get('partition_by'))) }}
+        {{ cluster_by(clustering()) }}
+        {{ bigquery_table_options(config, model, false) }}
+        as ({{ new_rows }})
     {%- elif config.meta_get('partitions_of') -%}
         create or replace table {{ table }} as select * from ({{ new_rows }}) where false;
         {{ insert_rows(table, new_rows) }}
