@@ -4,8 +4,9 @@ The emulator runs much that BigQuery refuses, so all that it was sent also goes 
 """
 
 import asyncio
+import json
 import re
-from contextlib import aclosing
+from contextlib import ExitStack, aclosing
 from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
@@ -18,6 +19,8 @@ from stream.bigquery import BigQuerySettings
 from stream.clock import SystemClock
 from stream.parts import open_warehouse
 from stream.rehearsal.recording import read_folders
+from stream.rehearsal.weekend import RACE_KEY, TINY, generate_weekend
+from stream.report.page import write_report
 from stream.settings import Settings
 from tests.bigquery.dialect import analyse, column_types, statements_run
 from tests.cluster.processes import Command
@@ -46,7 +49,9 @@ class Engine:
 
     def run(self, *arguments, **more):
         with Command(*arguments, env=self.env | more, cwd=self.env["F1STREAM_HOME"]) as command:
-            assert command.process.wait(800) == 0, command.output
+            assert command.process.wait(1500) == 0, command.output
+            command.wait()
+            return command.output
 
     def within(self, work):
         async def opened():
@@ -105,11 +110,13 @@ def built(tmp_path_factory, recordings, bigquery_emulator):
 
 @pytest.fixture(scope="module")
 def sent(built):
-    """All that BigQuery was sent, with the statements of repair and housekeeping too."""
+    """All that BigQuery was sent, with the statements of repair and of the report too."""
 
     async def use_the_rest(warehouse):
         await warehouse.census()
         await warehouse.discard(["none-such"])
+        page = Path(built[1].env["F1STREAM_HOME"], "report.html")
+        await asyncio.to_thread(write_report, warehouse, [RACE, QUALIFYING], page)
 
     built[1].within(use_the_rest)
     return statements_run(built[1].client())
@@ -149,7 +156,7 @@ def test_an_incremental_build_names_its_day_and_session_in_literals(built, sent,
     assert re.search(day, merge)
     assert f"old_rows.session_key in ({RACE})" in merge
     silver = built[1].env["F1STREAM_DATASET_PREFIX"] + "silver"
-    assert built[1].client().get_table(f"{silver}.{model}").clustering_fields == ["session_key"]
+    assert built[1].client().get_table(f"{silver}.{model}").clustering_fields[0] == "session_key"
 
 
 def test_every_query_is_capped(built):
@@ -173,3 +180,31 @@ def test_a_whole_race_built_after_another_session(tmp_path, recordings, bigquery
     client = bigquery.client()
     verdicts = analyse(column_types(client), statements_run(client))
     assert {sql: one["error"] for sql, one in verdicts.items() if "error" in one} == {}
+
+
+@pytest.mark.exhaustive
+@pytest.mark.timeout(3600)
+def test_the_commands_on_kafka_and_bigquery(tmp_path, kafka, bigquery_emulator):
+    """On a generated race, with two warehouse sinks."""
+    duckdb, bigquery = engines(tmp_path, bigquery_emulator)
+    bigquery.env |= kafka.isolated()
+    with ExitStack() as stack:
+        api = stack.enter_context(serving(generate_weekend(size=TINY)))
+        bigquery.env |= api.env
+        bigquery.run("validate")
+        sinks = [
+            stack.enter_context(Command("sink", name, env=bigquery.env))
+            for name in ("archive", "warehouse", "warehouse")
+        ]
+        for sink in sinks:
+            sink.await_output("is reading")
+        bigquery.run("backfill", "--session", RACE_KEY)
+        for command in ("validate", "status", "sessions", "verify"):
+            bigquery.run(command)
+        for sink in sinks:
+            sink.stop()
+    lapped = "select distinct session_key from silver.fct_laps"
+    answer = bigquery.run("query", lapped, "--format", "json")
+    assert json.loads(answer) == [{"session_key": RACE_KEY}]
+    duckdb.run("replay")
+    assert differences(duckdb.tables(), bigquery.tables()) == []

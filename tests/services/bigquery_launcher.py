@@ -15,6 +15,7 @@ from local_bigquery.grpc import write
 from local_bigquery.jobs import query
 
 _stream_locks = defaultdict(threading.Lock)
+_creating = threading.RLock()
 _catalogue = {}
 _results = deque()
 _RESULTS_KEPT = 100
@@ -47,6 +48,14 @@ def append_under_the_streams_lock(append, stream, rows, offset):
 def finalize_after_the_append_in_progress(finalize, request):
     with _stream_locks[request.name]:
         return finalize(request)
+
+
+@around(datasets, "create")
+@around(tables, "create")
+def create_one_at_a_time(create, *args, **options):
+    """So that the loser of a race is told that the table exists."""
+    with _creating:
+        return create(*args, **options)
 
 
 @around(query, "execute")

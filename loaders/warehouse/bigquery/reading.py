@@ -6,10 +6,9 @@ from itertools import chain
 
 import pyarrow as pa
 from google.auth.credentials import Credentials
-from google.cloud import bigquery
 
 from loaders.warehouse.bigquery.errors import MissingError, translated
-from loaders.warehouse.bigquery.sql import BRIEFLY, PATIENCE, Sql
+from loaders.warehouse.bigquery.sql import Sql
 from loaders.warehouse.bigquery.tables import Tables
 from schemas.errors import F1StreamError
 
@@ -31,13 +30,12 @@ def read(
         raise F1StreamError(
             f"Queries are read-only, so give one SELECT statement. This is of the kind {kind}."
         )
-    config = bigquery.QueryJobConfig(maximum_bytes_billed=sql.project.max_bytes_billed)
     with translated(), sql.project.read_client(credentials) as storage:
-        job = sql.client.query(statement, config, job_retry=None, **PATIENCE)
-        rows = job.result(retry=BRIEFLY, job_retry=None)
+        rows = sql.start(statement)
         if not rows.total_rows:
             yield rows.to_arrow(create_bqstorage_client=False).to_reader()
             return
+        # The client turns to the Storage Read API only for a result of more than a page.
         batches = _translating(rows.to_arrow_iterable(storage))  # type: ignore[arg-type]
         first = next(batches)
         yield pa.RecordBatchReader.from_batches(first.schema, chain([first], batches))

@@ -1,4 +1,4 @@
-"""Our own statements, through the REST API."""
+"""Running SQL, through the REST API."""
 
 import asyncio
 from collections.abc import Collection
@@ -15,10 +15,11 @@ Row = dict[str, Any]
 Parameter = str | datetime | Collection[str]
 
 # The client would retry for ten minutes in silence. Longer outages are the caller's to sit out.
-BRIEFLY = bigquery.DEFAULT_RETRY.with_timeout(5)
-REQUEST_TIMEOUT_S = 60
-PATIENCE: dict[str, Any] = {"retry": BRIEFLY, "timeout": REQUEST_TIMEOUT_S}
-_JOB_TIMEOUT_S = 600
+_BRIEFLY = bigquery.DEFAULT_RETRY.with_timeout(5)
+_REQUEST_TIMEOUT_S = 60
+PATIENCE: dict[str, Any] = {"retry": _BRIEFLY, "timeout": _REQUEST_TIMEOUT_S}
+_JOB_TIMEOUT_S = 3600
+_ROWS_A_PAGE = 10_000
 
 
 @dataclass(frozen=True)
@@ -28,24 +29,27 @@ class Sql:
 
     async def run(self, statement: str, **parameters: Parameter) -> list[Row]:
         """Values travel as `@name` parameters. Never answered from the query cache."""
-        config = bigquery.QueryJobConfig(
-            query_parameters=[_parameter(name, value) for name, value in parameters.items()],
-            maximum_bytes_billed=self.project.max_bytes_billed,
-            use_query_cache=False,
-        )
-        return await asyncio.to_thread(self._run, statement, config)
 
-    def _run(self, statement: str, config: bigquery.QueryJobConfig) -> list[Row]:
-        with translated():
-            rows = self.client.query_and_wait(
-                statement,
-                job_config=config,
-                api_timeout=REQUEST_TIMEOUT_S,
-                wait_timeout=_JOB_TIMEOUT_S,
-                retry=BRIEFLY,
-                job_retry=None,  # type: ignore[arg-type]
-            )
-            return [dict(row) for row in rows]
+        def fetch() -> list[Row]:
+            values = [_parameter(name, value) for name, value in parameters.items()]
+            with translated():
+                rows = self.start(statement, query_parameters=values, use_query_cache=False)
+                return [dict(row) for row in rows]
+
+        return await asyncio.to_thread(fetch)
+
+    def start(self, statement: str, **options: Any) -> bigquery.table.RowIterator:
+        """Blocks until the first rows are there. Raises Google's errors, as reading on can."""
+        cap = self.project.max_bytes_billed
+        return self.client.query_and_wait(
+            statement,
+            job_config=bigquery.QueryJobConfig(maximum_bytes_billed=cap, **options),
+            api_timeout=_REQUEST_TIMEOUT_S,
+            wait_timeout=_JOB_TIMEOUT_S,
+            page_size=_ROWS_A_PAGE,
+            retry=_BRIEFLY,
+            job_retry=None,  # type: ignore[arg-type]
+        )
 
     def kind_of(self, statement: str) -> str | None:
         """SELECT, DELETE, SCRIPT and so on, from a dry run, which costs nothing. Blocks."""
