@@ -36,12 +36,13 @@ def months(first: datetime, last: datetime) -> Iterator[datetime]:
 
 def snapshots(base: str, taxi: Taxi, month: datetime) -> Iterator[Snapshot]:
     place = f"{base.rstrip('/')}/{taxi}_tripdata_{month:%Y-%m}.parquet"
+    end = (month + timedelta(days=31)).replace(day=1)
     with tempfile.TemporaryDirectory() as scratch:
         try:
             with duckdb.connect(Path(scratch, "month.db"), config={"memory_limit": "250MB"}) as db:
                 stage(db, fetch(place, Path(scratch, "month.parquet")), PICKUP[taxi])
-                # Meters with wrong clocks date trips in other years, so both ends are open.
-                for window in cut(db, Window(), month, timedelta(days=32)):
+                # Meters with wrong clocks date some trips in other months, and other years.
+                for window in [Window(None, month), *cut(db, month, end), Window(end, None)]:
                     yield Snapshot(f"{taxi}_trips", f"{month:%Y-%m}", window, payload(db, window))
         except (httpx.HTTPError, duckdb.Error, OSError) as error:
             raise F1StreamError(
@@ -74,17 +75,13 @@ def stage(db: duckdb.DuckDBPyConnection, file: Path, pickup: str) -> None:
     )
 
 
-def cut(
-    db: duckdb.DuckDBPyConnection, window: Window, start: datetime, span: timedelta
-) -> Iterator[Window]:
+def cut(db: duckdb.DuckDBPyConnection, start: datetime, end: datetime) -> list[Window]:
     """Halves a window until each part is small. A correction then changes only its own part."""
-    [(trips,)] = db.sql(f"select count(*) from trips where {within(window)}").fetchall()
-    if trips <= TRIPS_A_BATCH or span <= timedelta(seconds=1):
-        yield window
-    else:
-        middle = start + span / 2
-        yield from cut(db, Window(window.start, middle), start, span / 2)
-        yield from cut(db, Window(middle, window.end), middle, span / 2)
+    [(trips,)] = db.sql(f"select count(*) from trips where {within(Window(start, end))}").fetchall()
+    if trips <= TRIPS_A_BATCH or end - start <= timedelta(seconds=1):
+        return [Window(start, end)]
+    middle = start + (end - start) / 2
+    return cut(db, start, middle) + cut(db, middle, end)
 
 
 def payload(db: duckdb.DuckDBPyConnection, window: Window) -> bytes:
@@ -116,8 +113,7 @@ def main(
     """Load NYC taxi trips, and build the daily report."""
     if start_date > end_date:
         raise typer.BadParameter("--start-date is after --end-date.")
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("f1stream").setLevel(logging.INFO)
+    logging.basicConfig(format="%(message)s", level=logging.INFO)
     every_snapshot = (
         snapshot
         for month in months(start_date, end_date)

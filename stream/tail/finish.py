@@ -1,10 +1,12 @@
 """Whether a session has finished. The schedule cannot say: sessions are delayed and suspended."""
 
 from collections.abc import Iterable, Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from stream.openf1.calendar import Session
 
+# Results are published a few minutes after the flag, if at all.
+RESULTS_WITHIN = timedelta(minutes=5)
 _QUALIFYING_PARTS = 3
 
 

@@ -12,7 +12,7 @@ from stream.openf1.completeness import LONGEST_OVERRUN
 from stream.openf1.endpoints import entities_of
 from stream.tail.broker import Broker
 from stream.tail.feeds import DeltaFeed, RevisedFeed, SeriesFeed, Source, feed_of
-from stream.tail.finish import has_finished
+from stream.tail.finish import RESULTS_WITHIN, has_finished
 from stream.tail.health import Health, Status
 from stream.tail.mqtt import Listener
 from stream.tail.polling import Poller
@@ -96,12 +96,16 @@ class Follower:
 
     def _quiet_from(self) -> datetime:
         changes = (feed.changed_at for feed in self._feeds.values() if feed.changed_at)
-        return max(changes, default=self._joined_at) + self._quiet_for
+        patience = self._quiet_for if self._has_results() else max(self._quiet_for, RESULTS_WITHIN)
+        return max(changes, default=self._joined_at) + patience
+
+    def _has_results(self) -> bool:
+        return self._feeds["session_results"].rows_sent > 0
 
     def _has_finished(self) -> bool:
-        control, results = self._feeds["race_control"], self._feeds["session_results"]
+        control = self._feeds["race_control"]
         assert isinstance(control, RevisedFeed)
-        return has_finished(self._session, control.rows(), has_results=results.rows_sent > 0)
+        return has_finished(self._session, control.rows(), has_results=self._has_results())
 
     def _report(self) -> None:
         now, start = self._server.now(), self._session.start

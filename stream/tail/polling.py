@@ -79,6 +79,8 @@ class Poller:
             await self._give_turns([*waiting, _Waiting(chore, 1, last_turn=0)], tasks)
 
     async def _keep_beat(self, feed: Feed) -> None:
+        # Out of step with each other, so that no reply queues behind another to be loaded.
+        await self._rest(self._clock.now(), _BEAT_S * FAST.index(feed.name) / len(FAST))
         for beat in takewhile(lambda _: not is_cancelled(), count()):
             began = await self._when_allowed()
             is_pushed = feed.pushed_at and began - feed.pushed_at < self._period(_BEAT_S)

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import msgspec
@@ -10,6 +10,7 @@ import msgspec
 from schemas.entity import Entity, Type
 
 _OBJECT = msgspec.json.Decoder(dict[str, Any])
+_UNHASHABLE = {list, dict}
 _SANE_YEARS = range(1000, 9999)  # so that no arithmetic on a time overflows
 
 
@@ -29,12 +30,10 @@ def read_row(entity: Entity, text: bytes) -> Row:
 
 def key_of(entity: Entity, row: Row) -> Hashable:
     """The same over REST and over MQTT. A row with no usable key is known by its text."""
-    key = tuple(
-        _to_the_millisecond(row.time) if name == entity.time_field else row.fields.get(name)
-        for name in entity.key
-    )
-    is_usable = row.fields and not any(isinstance(part, list | dict) for part in key)
-    return key if is_usable else row.text
+    key = _to_the_millisecond(row.time), *map(row.fields.get, _undated_key(entity))
+    if entity.time_field not in entity.key:
+        key = key[1:]
+    return key if row.fields and _UNHASHABLE.isdisjoint(map(type, key)) else row.text
 
 
 def values_of(entity: Entity, row: Row) -> dict[str, Any]:
@@ -67,3 +66,8 @@ def _parse_time(text: str) -> datetime | None:
 def _to_the_millisecond(moment: datetime | None) -> datetime | None:
     # MQTT can show microseconds that the database behind REST drops.
     return moment and moment.replace(microsecond=moment.microsecond // 1000 * 1000)
+
+
+@cache
+def _undated_key(entity: Entity) -> list[str]:
+    return [name for name in entity.key if name != entity.time_field]

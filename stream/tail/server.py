@@ -49,10 +49,14 @@ class Server:
         return (moment - self.now()).total_seconds() / self.speed
 
     async def get(
-        self, entity: Entity, equals: Mapping[str, str | int], parse: Callable[[bytes], T]
+        self,
+        entity: Entity,
+        equals: Mapping[str, str | int],
+        parse: Callable[[bytes], T],
+        window: Window = ALL_TIME,
     ) -> T:
         """As `OpenF1.get`."""
-        reply = await self.api.get(entity, equals, parse)
+        reply = await self.api.get(entity, equals, parse, window)
         self._read_time()
         return reply
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import httpx
@@ -20,7 +21,7 @@ MARKUP = "</script><img src=x onerror=alert(1)>"
 
 @pytest.fixture(scope="module")
 def server():
-    weekend = generate_weekend(size=TINY)
+    weekend = generate_weekend(size=replace(TINY, samples_per_s=0.5))
     with serving(weekend) as running:
         drivers = weekend[-1].rows("drivers").objects()
         for driver in drivers[:2]:

@@ -117,7 +117,7 @@ async def test_without_credentials_a_session_is_fetched_once_it_is_free(
     assert not await rig.sent("car_data")
     rows = len(recording.rows("car_data").split())
     assert await rig.bronze("select count(*) as n from bronze.car_data") == [{"n": rows}]
-    assert rig.player.now() < at(max(overrun_s, 1800) + 900)
+    assert rig.player.now() < at(max(overrun_s + 600, 1800) + 600)
 
 
 async def test_a_server_that_locks_us_out_mid_session_is_waited_for(tmp_path, caplog):

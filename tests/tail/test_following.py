@@ -1,5 +1,7 @@
 """One session, from the first poll to the snapshots."""
 
+from dataclasses import replace
+from email.utils import format_datetime
 from itertools import pairwise
 
 import pytest
@@ -40,7 +42,7 @@ async def test_every_row_is_sent_once_and_snapshots_then_replace_the_deltas(tmp_
 
     rig.rehearsal.forget_requests()
     await rig.tail()
-    assert not rig.asked("car_data"), "a settled session is not followed again"
+    assert not rig.asked("location"), "a settled session is not fetched again"
 
 
 @pytest.mark.parametrize("speed", [25, 1000])
@@ -153,9 +155,29 @@ async def test_misdated_and_broken_rows_move_no_cursor(tmp_path):
     assert await rig.bronze("select count(*) as n from bronze.car_data") == [{"n": len(rows) - 1}]
 
 
-async def test_a_finished_session_is_only_backfilled(tmp_path):
-    rig = Rig(tmp_path, short_session())
-    rig.rehearsal.stop_playing()
+async def test_a_short_quiet_still_waits_for_the_results(tmp_path):
+    rig = Rig(tmp_path, short_session(), skip_s=170)
+    await rig.tail(quiet_for_s=5)
+    assert await rig.bronze("select count(*) as n from bronze.session_results") == [{"n": 2}]
+
+
+async def test_an_old_race_can_be_followed_on_a_server_that_gives_todays_date(tmp_path):
+    recording = short_session()
+    rig = Rig(tmp_path, recording)
+    answer = rig.rehearsal.answer
+
+    def answer_today(request):
+        reply = answer(request)
+        return replace(reply, headers=reply.headers | {"Date": format_datetime(rig.clock.now())})
+
+    rig.rehearsal.answer = answer_today
+    await rig.tail()
+    await assert_each_sample_sent_once(rig, recording)
+
+
+@pytest.mark.parametrize("skip_s", [900, 400 * 86_400])
+async def test_a_finished_session_is_only_backfilled(tmp_path, skip_s):
+    rig = Rig(tmp_path, short_session(), skip_s=skip_s)
     await rig.tail()
     assert await rig.is_settled()
     assert not await rig.sent("car_data")
