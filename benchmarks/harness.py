@@ -29,8 +29,9 @@ _MEASURE = """
 import os, subprocess, sys, time
 started = time.perf_counter()
 _, status, usage = os.wait4(subprocess.Popen(sys.argv[2:]).pid, 0)
+seconds = time.perf_counter() - started
 with open(sys.argv[1], "w") as report:
-    print(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss, file=report)
+    print(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss, file=report)
 sys.exit(os.waitstatus_to_exitcode(status))
 """
 

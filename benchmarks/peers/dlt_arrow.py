@@ -34,6 +34,8 @@ def tables(urls):
 by_endpoint = defaultdict(list)
 for url in json.loads(Path(requests_file).read_text()):
     by_endpoint[url.partition("?")[0]].append(url)
-resources = [dlt.resource(tables(urls), name=n, parallelized=True) for n, urls in by_endpoint.items()]
+resources = [
+    dlt.resource(tables(urls), name=n, parallelized=True) for n, urls in by_endpoint.items()
+]
 pipeline = dlt.pipeline("peer", pipelines_dir="pipelines", destination="duckdb", dataset_name="raw")
 pipeline.run(resources, loader_file_format="parquet")

@@ -39,7 +39,7 @@ class Broadcast:
         self._catalogue = catalogue
         self._clock = clock
         self._state: State = {}
-        self._rendered = self._state
+        self._rendered: State = self._state
         self._frame = Frame.of(catalogue, self._state)
         self._rendering = asyncio.Lock()
         self._next_frame_s = 0.0

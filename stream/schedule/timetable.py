@@ -57,7 +57,8 @@ def next_run(cron: str, zone: ZoneInfo, last: Run | None, now: datetime) -> date
     if last is None or last.ended_at is None or last.started_at > now + _CLOCK_SLACK:
         return now
     if last.outcome is Outcome.FAILED:
-        return last.ended_at + min(_FIRST_RETRY * 2 ** min(last.failures - 1, 10), _LONGEST_RETRY)
+        doubling: int = 2 ** min(last.failures - 1, 10)
+        return last.ended_at + min(_FIRST_RETRY * doubling, _LONGEST_RETRY)
     if last.outcome is Outcome.DEFERRED:
         return last.ended_at + _AFTER_DEFERRAL
     ticks = (tick.astimezone(UTC) for tick in CronSim(cron, last.started_at.astimezone(zone)))

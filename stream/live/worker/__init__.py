@@ -88,7 +88,7 @@ class Worker:
             tasks.create_task(self._keep_saving())
             await self._failure
 
-    async def _fold(self, stream: faust.StreamT[bytes]) -> None:
+    async def _fold(self, stream: Any) -> None:
         try:
             # `take` would acknowledge records even if the work on them had failed.
             async for events in stream.noack().noack_take(_RECORDS_AT_ONCE, within=_GATHER_S):
