@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.json
 
 from schemas.decoding.columns import ARROW_TYPES, TIMESTAMP
+from schemas.decoding.unknown import unknown_fields, unknown_names
 from schemas.entity import Entity, Type
 
 # Both paths accept the same timestamps. One with no zone is UTC.
@@ -27,23 +28,27 @@ def parse_natively(entity: Entity, rows: list[msgspec.Raw]) -> pa.Table | None:
     if numbers_and_arrays := _mixed_values(entity):
         lines = numbers_and_arrays.sub(rb'\1"\2"', lines)
     try:
+        names = unknown_names(entity, rows)
+        extra = unknown_fields(entity, rows, names) if names else pa.nulls(len(rows), pa.string())
+        options = _options(entity, "ignore" if names else "error")
         # Arrow refuses empty input, so an empty batch reads one empty row and drops it.
         source = pa.BufferReader(lines or b"{}")
-        table = pyarrow.json.read_json(source, _ONE_THREAD, _options(entity)).slice(0, len(rows))
+        table = pyarrow.json.read_json(source, _ONE_THREAD, options).slice(0, len(rows))
         columns = {name: _convert(table[name], type_) for name, type_ in entity.fields.items()}
         table.validate(full=True)  # UTF-8
-    except (pa.ArrowException, ValueError):
+    except (pa.ArrowException, ValueError, msgspec.MsgspecError, RecursionError):
         return None
     if len(table) != len(rows):
         return None
-    provenance = {"_row": pa.arange(0, len(rows)), "_extra": pa.nulls(len(rows), pa.string())}
-    return pa.Table.from_pydict(columns | provenance)
+    return pa.Table.from_pydict(columns | {"_row": pa.arange(0, len(rows)), "_extra": extra})
 
 
 @cache
-def _options(entity: Entity) -> pyarrow.json.ParseOptions:
+def _options(entity: Entity, on_unknown_field: str) -> pyarrow.json.ParseOptions:
     schema = pa.schema({name: _READ_AS[type_] for name, type_ in entity.fields.items()})
-    return pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error")
+    return pyarrow.json.ParseOptions(
+        explicit_schema=schema, unexpected_field_behavior=on_unknown_field
+    )
 
 
 @cache

@@ -10,10 +10,10 @@ import pyarrow as pa
 
 from schemas.decoding.columns import bronze_schema
 from schemas.decoding.native import TIMESTAMP_TEXT
+from schemas.decoding.unknown import FIELDS, compact
 from schemas.entity import Entity, Type
 from schemas.window import to_micros
 
-_FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 _NUMBER = msgspec.json.Decoder(int | float).decode
 _TEXT = msgspec.json.Decoder(str).decode
 _TIMESTAMP_TEXT = re.compile(TIMESTAMP_TEXT, re.ASCII)
@@ -39,12 +39,14 @@ def parse_row_by_row(entity: Entity, rows: list[msgspec.Raw]) -> tuple[pa.Table,
     for index, raw in enumerate(rows):
         name = "the row"
         try:
-            fields, values = _FIELDS(raw), []
+            fields, values = FIELDS(raw), []
             for name, read in readers:
                 value = fields.pop(name, _NULL)
                 values.append(None if value == _NULL else read(value))
             name = "an unknown field"
-            extra = _compact(msgspec.json.encode(fields)) if fields else None
+            extra = (
+                compact(msgspec.json.encode(fields, order="sorted")).decode() if fields else None
+            )
         except _BAD_VALUE as error:
             rejects.append(Reject.of(index, raw, f"{name}: {error}"))
         else:
@@ -72,11 +74,7 @@ def _timestamp(raw: msgspec.Raw) -> int:
 
 
 def _mixed(raw: msgspec.Raw) -> str:
-    return _TEXT(raw) if bytes(raw).startswith(b'"') else _compact(raw)
-
-
-def _compact(json: msgspec.Raw | bytes) -> str:
-    return msgspec.json.format(json, indent=-1).decode()
+    return _TEXT(raw) if bytes(raw).startswith(b'"') else compact(raw).decode()
 
 
 _READERS: dict[Type, Callable[[msgspec.Raw], object]] = {

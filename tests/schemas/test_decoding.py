@@ -55,6 +55,17 @@ def test_unknown_fields_are_kept_and_absent_ones_are_null():
     assert (row["position"], row["date"], row["_extra"]) == (2, None, '{"new":{"a":[1.50,null]}}')
 
 
+def test_a_field_that_appears_midway_is_kept_natively():
+    rows = split_rows(b'[{"position":1},{"b":2.50,"position":2},{"b":null,"a":"x\\n"}]')
+    extra = parse_natively(CATALOGUE["positions"], rows)["_extra"].to_pylist()
+    assert extra == [None, '{"b":2.50}', '{"a":"x\\n","b":null}']
+
+
+def test_a_field_that_only_one_inner_row_has_is_kept():
+    extra = decoded("positions", [{"a": 1}, {"a": 2, "rare": 3}, {}]).table["_extra"].to_pylist()
+    assert extra == ['{"a":1}', '{"a":2,"rare":3}', None]
+
+
 @pytest.mark.parametrize(
     ("bad", "named"),
     [
@@ -112,7 +123,7 @@ LIKELY = {
 
 @given(
     rows=st.lists(st.fixed_dictionaries({}, optional=LIKELY), max_size=3),
-    odd=st.dictionaries(st.sampled_from([*LIKELY, "new"]), ANYTHING, max_size=1),
+    odd=st.dictionaries(st.sampled_from([*LIKELY, "new", 'é"', "b"]), ANYTHING, max_size=2),
 )
 def test_what_the_fast_path_accepts_the_slow_path_reads_alike(rows, odd):
     raw = split_rows(json.dumps([*rows, odd], separators=(",", ":")).encode())
