@@ -1,6 +1,6 @@
 """A real race from the API into archive and bronze, against dlt and a bare script.
 
-All three make the same requests of the same server, which answers from memory and without gzip.
+All make the same requests of the same server, which answers from memory and without gzip.
 """
 
 import json
@@ -54,9 +54,9 @@ def main():
         db = f1stream.connect(shared / "f1stream-data")
         expected = db.sql(COUNT.format("bronze", "locations")).fetchall()[0]
 
-        def peer(python, script, count=None):
+        def peer(python, script, count, *options):
             with scratch() as folder:
-                command = [python, PEERS / script, server.url, shared / "requests.json"]
+                command = [python, PEERS / script, server.url, shared / "requests.json", *options]
                 cost = measure(command, folder, {})
                 if count(folder) != expected:
                     raise SystemExit(f"{script} did not load the same telemetry.")
@@ -73,7 +73,8 @@ def main():
         one = median_of(
             5,
             f1stream=lambda: ours(BENCHMARK_RACE),
-            dlt_fed_Arrow=lambda: peer(dlt_python, "dlt_arrow.py", in_dlt),
+            dlt_fed_Arrow=lambda: peer(dlt_python, "dlt_arrow.py", in_dlt, "plain"),
+            dlt_fed_Arrow_tuned=lambda: peer(dlt_python, "dlt_arrow.py", in_dlt, "tuned"),
             bare_script=lambda: peer(sys.executable, "bare_script.py", in_parquet),
         )
         keys = [race.session_key for race in races]
@@ -81,7 +82,9 @@ def main():
         ten = median_of(3, f1stream_on_ten_races=lambda: ours(*keys))["f1stream_on_ten_races"]
     print(f"  {'f1stream again, with nothing to do':44} {rerun}")
     race = one["f1stream"]
-    against_target("times as fast as dlt", one["dlt_fed_Arrow"].seconds / race.seconds, at_least=3)
+    for name in ("dlt_fed_Arrow", "dlt_fed_Arrow_tuned"):
+        ratio = one[name].seconds / race.seconds
+        against_target(f"times as fast as {name.replace('_', ' ')}", ratio, at_least=3)
     against_target("peak MB", race.peak_mb, at_most=400)
     against_target("ten races' time over one's", ten.seconds / race.seconds, at_most=11)
     against_target("ten races' memory over one's", ten.peak_mb / race.peak_mb, at_most=1.25)

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from functools import cached_property
@@ -24,6 +24,7 @@ MAX_ROWS = 1_000_000
 
 PARTITION = re.compile(r"[a-z0-9][a-z0-9-]{0,63}")
 _SHA256 = re.compile(r"[0-9a-f]{64}")
+_BYTES_A_ROW = 64  # what Python adds to a row that is split off
 _ROWS = msgspec.json.Decoder(list[msgspec.Raw])
 
 
@@ -79,6 +80,7 @@ class Batch:
 
     header: Header
     compressed: bytes
+    _rows: list[msgspec.Raw] | None = field(default=None, init=False, repr=False, compare=False)
 
     @classmethod
     def of(
@@ -90,12 +92,28 @@ class Batch:
         kind: Kind,
         window: Window,
         fetched_at: datetime,
+        unpacked: bool = False,
     ) -> "Batch":
         """Hash, count and compress a JSON array. Raises DamagedError for anything else."""
-        rows = len(split_rows(payload))
+        rows = split_rows(payload)
         digest = hashlib.sha256(payload).hexdigest()
-        header = Header(entity, partition, kind, window, fetched_at, digest, rows)
-        return cls(header, zstandard.ZstdCompressor(level=1).compress(payload))
+        header = Header(entity, partition, kind, window, fetched_at, digest, len(rows))
+        # Copied, because zstandard leaves its result in a block as large as the payload.
+        batch = cls(header, bytes(memoryview(zstandard.ZstdCompressor(level=1).compress(payload))))
+        return batch._keeping(rows) if unpacked else batch
+
+    def unpacked(self) -> "Batch":
+        """An equal batch that keeps its checked rows, so that no later stage repeats that work."""
+        return self._keeping(self.rows())
+
+    @property
+    def held_bytes(self) -> int:
+        """The memory that it takes."""
+        if self._rows is None:
+            return len(self.compressed)
+        payload_bytes = zstandard.frame_content_size(self.compressed)  # -1 if it does not say
+        rows_bytes = len(self._rows) * _BYTES_A_ROW
+        return rows_bytes + (payload_bytes if payload_bytes >= 0 else MAX_PAYLOAD_BYTES)
 
     @property
     def is_oversized(self) -> bool:
@@ -119,16 +137,23 @@ class Batch:
 
     def rows(self) -> list[msgspec.Raw]:
         """Each row's text, verbatim. Raises DamagedError unless hash and count are right."""
+        if self._rows is not None:
+            return self._rows
         rows = split_rows(self.payload())
         if len(rows) != self.header.row_count:
             raise DamagedError(f"it holds {len(rows)} rows, not {self.header.row_count}")
         return rows
 
+    def _keeping(self, rows: list[msgspec.Raw]) -> "Batch":
+        batch = Batch(self.header, self.compressed)
+        object.__setattr__(batch, "_rows", rows)
+        return batch
+
 
 def split_rows(payload: bytes) -> list[msgspec.Raw]:
     if len(payload) > MAX_PAYLOAD_BYTES:
         raise DamagedError(f"the payload is over {MAX_PAYLOAD_BYTES >> 20} MiB")
-    # Each row costs 64 bytes here, so millions of tiny ones are refused before they are split.
+    # Each row costs memory here, so millions of tiny ones are refused before they are split.
     if len(payload) > MAX_SOURCE_BYTES and payload.count(b",") > MAX_SOURCE_BYTES // 2:
         raise DamagedError(f"the payload has over {MAX_SOURCE_BYTES // 2:,} values")
     try:

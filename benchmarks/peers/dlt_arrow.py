@@ -1,6 +1,7 @@
-"""dlt's fastest path into DuckDB: replies parsed natively, and handed over as Arrow tables.
+"""dlt's fastest path into DuckDB: Arrow tables, from resources that run in parallel.
 
-Usage: dlt_arrow.py API_URL REQUESTS_FILE. It keeps no raw archive.
+Usage: dlt_arrow.py API_URL REQUESTS_FILE plain|tuned. Plain makes each table from
+`response.json()`; tuned has Arrow parse the reply. Both leave dates as text, and keep no archive.
 """
 
 import json
@@ -14,8 +15,13 @@ import msgspec
 import pyarrow as pa
 import pyarrow.json
 
-api, requests_file = sys.argv[1:]
+api, requests_file, way = sys.argv[1:]
 client = httpx.Client(timeout=60)
+
+
+def tuned(response):
+    rows = msgspec.json.decode(response.content, type=list[msgspec.Raw])
+    return pyarrow.json.read_json(pa.BufferReader(b"\n".join(rows)))
 
 
 def tables(urls):
@@ -24,10 +30,9 @@ def tables(urls):
         if response.status_code == 404:
             continue
         response.raise_for_status()
-        rows = msgspec.json.decode(response.content, type=list[msgspec.Raw])
         try:
-            yield pyarrow.json.read_json(pa.BufferReader(b"\n".join(rows)))
-        except pa.ArrowInvalid:  # a column of both numbers and text
+            yield tuned(response) if way == "tuned" else pa.Table.from_pylist(response.json())
+        except pa.ArrowException:  # a column of both numbers and text
             yield response.json()
 
 

@@ -46,7 +46,7 @@ class Archive:
             if outcome is not None:
                 raise outcome
 
-    async def read(self, header: Header, *, count_rows: bool = False) -> Batch:
+    async def read(self, header: Header, *, unpacked: bool = False) -> Batch:
         """Raises DamagedError, naming the object, unless it is there and matches its hash."""
         key = key_of(header)
         data = await self.store.get(key)
@@ -54,7 +54,9 @@ class Archive:
             if data is None:
                 raise DamagedError("it is missing")
             batch = Batch(header, data)
-            await asyncio.to_thread(batch.rows if count_rows else batch.payload)
+            if unpacked:
+                return await asyncio.to_thread(batch.unpacked)
+            await asyncio.to_thread(batch.payload)
         except DamagedError as error:
             raise DamagedError(f"Archive object {key} is damaged: {error}.") from error
         return batch

@@ -1,6 +1,7 @@
 """The fast path: Arrow parses the whole batch, or refuses it. It never guesses."""
 
 import re
+from collections.abc import Mapping
 from functools import cache
 
 import msgspec
@@ -9,7 +10,8 @@ import pyarrow.compute as pc
 import pyarrow.json
 
 from schemas.decoding.columns import ARROW_TYPES, TIMESTAMP
-from schemas.decoding.unknown import unknown_fields, unknown_names
+from schemas.decoding.repeats import distinct_members
+from schemas.decoding.unknown import FIELDS, unknown_fields, unknown_names
 from schemas.entity import Entity, Type
 
 # Both paths accept the same timestamps. One with no zone is UTC.
@@ -20,6 +22,10 @@ TIMESTAMP_TEXT = (
 _EXACT_INTEGERS = 2**53
 _READ_AS = ARROW_TYPES | {Type.INTEGER: pa.float64(), Type.TIMESTAMP: pa.string()}
 _ONE_THREAD = pyarrow.json.ReadOptions(use_threads=False)
+_MANY_ROWS = 2_000
+_REFUSALS = (pa.ArrowException, ValueError, msgspec.MsgspecError, RecursionError)
+
+Columns = dict[str, pa.Array | pa.ChunkedArray]
 
 
 def parse_natively(entity: Entity, rows: list[msgspec.Raw]) -> pa.Table | None:
@@ -28,27 +34,48 @@ def parse_natively(entity: Entity, rows: list[msgspec.Raw]) -> pa.Table | None:
     if numbers_and_arrays := _mixed_values(entity):
         lines = numbers_and_arrays.sub(rb'\1"\2"', lines)
     try:
-        names = unknown_names(entity, rows)
-        extra = unknown_fields(entity, rows, names) if names else pa.nulls(len(rows), pa.string())
-        options = _options(entity, "ignore" if names else "error")
-        # Arrow refuses empty input, so an empty batch reads one empty row and drops it.
-        source = pa.BufferReader(lines or b"{}")
-        table = pyarrow.json.read_json(source, _ONE_THREAD, options).slice(0, len(rows))
-        columns = {name: _convert(table[name], type_) for name, type_ in entity.fields.items()}
-        table.validate(full=True)  # UTF-8
-    except (pa.ArrowException, ValueError, msgspec.MsgspecError, RecursionError):
-        return None
-    if len(table) != len(rows):
+        extra = pa.nulls(len(rows), pa.string())
+        if names := unknown_names(entity, rows):
+            extra = unknown_fields(entity, rows, names)
+            columns = _read(lines, len(rows), entity.fields, on_other_fields="ignore")
+        else:
+            columns = _read_alike(entity, rows, lines) or _read(lines, len(rows), entity.fields)
+    except _REFUSALS:
         return None
     return pa.Table.from_pydict(columns | {"_row": pa.arange(0, len(rows)), "_extra": extra})
 
 
+def _read_alike(entity: Entity, rows: list[msgspec.Raw], lines: bytes) -> Columns | None:
+    """Twice as fast as `_read`, for many flat rows that have the same fields in the same order."""
+    if len(rows) < _MANY_ROWS or not (names := [*FIELDS(rows[0])]):
+        return None
+    columns = {name: pa.nulls(len(rows), ARROW_TYPES[t]) for name, t in entity.fields.items()}
+    try:
+        for members in distinct_members(lines, names):
+            name = members.name
+            values = _read(members.lines, members.count, {name: entity.fields[name]})[name]
+            columns[name] = values.take(members.indices)
+    except _REFUSALS:
+        return None
+    return columns if all(len(column) == len(rows) for column in columns.values()) else None
+
+
+def _read(
+    lines: bytes, count: int, fields: Mapping[str, Type], on_other_fields: str = "error"
+) -> Columns:
+    options = _options(tuple(fields.items()), on_other_fields)
+    # Arrow refuses empty input, so an empty batch reads one empty row and drops it.
+    table = pyarrow.json.read_json(pa.BufferReader(lines or b"{}"), _ONE_THREAD, options)
+    if len(table) != max(count, 1):
+        raise ValueError("not an object a line")
+    table.validate(full=True)  # UTF-8
+    return {name: _convert(table[name][:count], type_) for name, type_ in fields.items()}
+
+
 @cache
-def _options(entity: Entity, on_unknown_field: str) -> pyarrow.json.ParseOptions:
-    schema = pa.schema({name: _READ_AS[type_] for name, type_ in entity.fields.items()})
-    return pyarrow.json.ParseOptions(
-        explicit_schema=schema, unexpected_field_behavior=on_unknown_field
-    )
+def _options(fields: tuple[tuple[str, Type], ...], on_others: str) -> pyarrow.json.ParseOptions:
+    schema = pa.schema({name: _READ_AS[type_] for name, type_ in fields})
+    return pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior=on_others)
 
 
 @cache

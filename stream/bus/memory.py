@@ -12,7 +12,7 @@ from schemas.batch import Batch
 from schemas.errors import F1StreamError
 from stream.bus import Delivery
 
-MAX_WAITING_BYTES = 8 * 2**20
+MAX_WAITING_BYTES = 24 * 2**20
 MAX_WAITING_BATCHES = 2_000
 # A delivery stops growing at this many rows, so that members share bulk work.
 DELIVERY_ROWS = 20_000
@@ -89,7 +89,7 @@ class MemoryBus:
         offset = next(self._offsets)
         for group in self._groups.values():
             group.waiting.append((offset, batch))
-            group.uncommitted[offset] = len(batch.compressed)
+            group.uncommitted[offset] = batch.held_bytes
             group.notify()
 
     @asynccontextmanager

@@ -1,10 +1,10 @@
 """The `f1stream` program. Importing this must stay cheap: `--help` loads no data library."""
 
 import importlib
-import os
-import sys
 
 import typer
+
+from stream.cli.tuning import tune_process
 
 # Each is the function of that name in the module of that name, in the order that --help shows.
 COMMANDS = [
@@ -39,8 +39,5 @@ for name in COMMANDS:
 
 
 def main() -> None:
-    # Two costs that every command would pay for nothing: numpy's linear algebra starts a spinning
-    # thread for each core, and httpx imports its own command line unless that import fails.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    sys.modules["httpx._main"] = None  # type: ignore[assignment]
+    tune_process()
     app(prog_name="f1stream")

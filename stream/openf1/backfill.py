@@ -163,6 +163,7 @@ class Backfill:
             kind=Kind.SNAPSHOT,
             window=window,
             fetched_at=job.history.stamp(),
+            unpacked=not self.pipeline.bus.durable,  # this process will load it
         )
         filters = {"session_key": job.session.key}
         snapshot = await self.api.get(self.pipeline.catalogue[entity], filters, cut, window)

@@ -117,7 +117,7 @@ class Verifier:
         async def check() -> None:
             for header in unchecked:
                 try:
-                    await self.archive.read(header, count_rows=True)
+                    await self.archive.read(header, unpacked=True)  # counts its rows too
                     self._intact.add(header.batch_id)
                 except DamagedError as error:
                     damage[header.batch_id] = str(error)

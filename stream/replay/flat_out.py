@@ -37,7 +37,7 @@ async def replay_flat_out(
 
     async def publish(headers: Iterator[Header]) -> None:
         for header in headers:
-            if batch := await reader.read(header):
+            if batch := await reader.read(header, unpacked=not bus.durable):
                 await bus.publish(batch)
                 replayed.batches += 1
                 replayed.rows += header.row_count

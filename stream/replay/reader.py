@@ -22,10 +22,12 @@ class Reader:
         """Oldest first."""
         return await retrying(lambda: self._archive.headers(partition), self._clock)
 
-    async def read(self, header: Header) -> Batch | None:
+    async def read(self, header: Header, *, unpacked: bool = False) -> Batch | None:
         """None for a damaged object, which is named in the log."""
         try:
-            return await retrying(lambda: self._archive.read(header), self._clock)
+            return await retrying(
+                lambda: self._archive.read(header, unpacked=unpacked), self._clock
+            )
         except DamagedError as error:
             if header not in self._damaged:
                 log.error("%s", error)

@@ -1,13 +1,14 @@
 import gzip
 import json
 from datetime import UTC, datetime
+from unittest import mock
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from schemas.batch import split_rows
-from schemas.decoding import decode
+from schemas.decoding import decode, native
 from schemas.decoding.native import parse_natively
 from schemas.decoding.rowwise import parse_row_by_row
 from schemas.errors import DamagedError
@@ -105,12 +106,14 @@ def test_a_pretty_printed_reply_gives_the_same_rows():
 
 TIMES = st.datetimes(timezones=st.sampled_from([None, UTC])).map(datetime.isoformat)
 NUMBERS = st.integers(-(2**65), 2**65) | st.floats(allow_nan=False, allow_infinity=False)
+
+
+def nested(inner):
+    return st.lists(inner, max_size=2) | st.dictionaries(st.text(max_size=2), inner, max_size=2)
+
+
 ANYTHING = st.recursive(
-    st.none() | st.booleans() | NUMBERS | st.text(max_size=5) | TIMES,
-    lambda inner: (
-        st.lists(inner, max_size=2) | st.dictionaries(st.text(max_size=2), inner, max_size=2)
-    ),
-    max_leaves=3,
+    st.none() | st.booleans() | NUMBERS | st.text(max_size=5) | TIMES, nested, max_leaves=3
 )
 LIKELY = {
     "date_start": TIMES,
@@ -131,6 +134,34 @@ def test_what_the_fast_path_accepts_the_slow_path_reads_alike(rows, odd):
     assert len(slow) + len(rejects) == len(raw)
     if (fast := parse_natively(CATALOGUE["laps"], raw)) is not None:
         assert fast == slow
+
+
+TRICKY_TEXT = st.lists(st.sampled_from([",", '"', "}", "{", ":", "\n", "\\", "flag", "1"])).map(
+    "".join
+)
+ALIKE = {"date": TIMES, "message": TRICKY_TEXT, "flag": TRICKY_TEXT, "lap_number": NUMBERS}
+
+
+@settings(max_examples=400)
+@given(st.data())
+def test_rows_that_look_alike_are_read_as_the_slow_path_reads_them(data):
+    names = data.draw(st.lists(st.sampled_from([*ALIKE]), min_size=1, unique=True))
+    alike = st.fixed_dictionaries({name: st.none() | ALIKE[name] for name in names})
+    odd = ANYTHING | st.dictionaries(st.sampled_from([*ALIKE]), ANYTHING)
+    rows = data.draw(st.lists(alike, min_size=1, max_size=3)) + data.draw(st.lists(odd, max_size=1))
+    indent = data.draw(st.sampled_from([None, None, None, 0]))
+    raw = split_rows(json.dumps([*rows, rows[0]], indent=indent).encode())
+    with mock.patch.object(native, "_MANY_ROWS", 1):
+        fast = parse_natively(CATALOGUE["race_control"], raw)
+    assert fast is None or (fast, []) == parse_row_by_row(CATALOGUE["race_control"], raw)
+
+
+def test_telemetry_has_each_distinct_member_parsed_once():
+    rows = split_rows(json.dumps([position(n % 3) for n in range(3000)]).encode())
+    with mock.patch.object(native, "_read", wraps=native._read) as read:
+        fast = parse_natively(CATALOGUE["positions"], rows)
+    assert max(call.args[1] for call in read.call_args_list) == 3
+    assert (fast, []) == parse_row_by_row(CATALOGUE["positions"], rows)
 
 
 @given(st.data())

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from aiokafka import ConsumerRecord
 
@@ -10,7 +10,6 @@ from schemas import envelope
 from schemas.batch import Batch
 from schemas.errors import DamagedError, F1StreamError
 from stream import metrics
-from stream.bus.kafka.checked import Checker
 from stream.bus.kafka.producer import Producer
 
 log = logging.getLogger(__name__)
@@ -19,6 +18,8 @@ log = logging.getLogger(__name__)
 LONGEST_RUN = 20
 # Room for the largest record of a default broker, and our headers.
 MAX_RECORD_BYTES = 2**21
+# Checking a batch unpacks it. So much of a delivery stays that way, for the sink.
+_UNPACKED_BYTES = 48 * 2**20
 
 
 class Screen:
@@ -35,8 +36,7 @@ class Screen:
 
     async def sound_batches(self, records: Sequence[ConsumerRecord]) -> list[Batch]:
         """Returns once the other records are safely on the dead-letter topic."""
-        checker = Checker()
-        outcomes = await asyncio.to_thread(lambda: [self._open(one, checker) for one in records])
+        outcomes = await asyncio.to_thread(lambda: list(self._open(records)))
         for record, outcome in zip(records, outcomes, strict=True):
             if isinstance(outcome, Batch):
                 self._run = 0
@@ -52,15 +52,22 @@ class Screen:
                 "upgrade f1stream if a newer one does; then start the sink again."
             )
 
-    def _open(self, record: ConsumerRecord, checker: Checker) -> Batch | str:
-        """The batch, or the reason why there is none."""
-        try:
-            batch = envelope.decode(record.value or b"")
-            if batch.header.entity != self._entities[record.topic]:
-                return f"it holds {batch.header.entity}, which belongs on another topic"
-            return checker.checked(batch)
-        except DamagedError as error:
-            return str(error)
+    def _open(self, records: Sequence[ConsumerRecord]) -> Iterator[Batch | str]:
+        """Each record's batch, or the reason why there is none."""
+        held_bytes = 0
+        for record in records:
+            try:
+                batch = envelope.decode(record.value or b"")
+                if batch.header.entity != self._entities[record.topic]:
+                    raise DamagedError(
+                        f"it holds {batch.header.entity}, which belongs on another topic"
+                    )
+                unpacked = batch.unpacked()
+            except DamagedError as error:
+                yield str(error)
+            else:
+                held_bytes += unpacked.held_bytes
+                yield unpacked if held_bytes <= _UNPACKED_BYTES else batch
 
     async def _bury(self, record: ConsumerRecord, reason: str) -> None:
         origin = f"{record.topic}/{record.partition}/{record.offset}"
