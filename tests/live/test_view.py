@@ -77,6 +77,12 @@ def test_lapped_retired_and_slowing_down_cars():
     assert shown["session"]["lap"] == 4
 
 
+@pytest.mark.parametrize(("second", "gap_s"), [(190, 4), (240, None)])
+def test_a_car_that_has_stopped_loses_its_gap(second, gap_s):
+    state = folded(laps(_1=[0, 90, 180], _2=[0, 94]), control((second, "YELLOW IN SECTOR 2")))
+    assert seen(state)["tower"][1]["gap_s"] == gap_s
+
+
 def test_a_live_feed_lags_real_time_and_a_replayed_one_its_replay():
     sample = delta([row(10, speed=1)], entity="car_data", fetched=14, window=(10, 11))
     assert seen(folded(sample))["feeds"][0]["lag_s"] == 4

@@ -19,6 +19,8 @@ from stream.live.view.session import Session
 _FLAG_SLACK_S = 20
 # The leader crosses the line twice in one lap of a car that it laps, but never three times.
 _CROSSINGS_TO_RETIRE = 3
+# A car this late at the line has stopped somewhere, and its last gap would mislead.
+_OVERDUE_S = 45
 
 
 @dataclass
@@ -64,7 +66,7 @@ def order_on_the_road(session: Session, control: Control) -> list[Line]:
         _take_the_flag(cars, control.flag_s)
     cars = _ordered(cars)
     leading = _leading_crossings(cars)
-    lines = [_line(car, leading) for car in cars]
+    lines = [_line(car, leading, session.clock_s) for car in cars]
     for (ahead, car), line in zip(pairwise(cars), lines[1:], strict=True):
         if line.status != "out" and car.laps in ahead.crossings and ahead.laps - car.laps < 2:
             line.interval_s = _elapsed(ahead.crossings[car.laps], car.crossed_s)
@@ -128,7 +130,7 @@ def _ordered(cars: list[_Car]) -> list[_Car]:
     return order
 
 
-def _line(car: _Car, leading: dict[int, float]) -> Line:
+def _line(car: _Car, leading: dict[int, float], clock_s: float) -> Line:
     line = Line(car.number, laps=car.laps)
     line.grid_position = car.reports[0]["position"] if car.reports else None
     if car.has_finished:
@@ -139,6 +141,9 @@ def _line(car: _Car, leading: dict[int, float]) -> Line:
         led = max(lap for lap, time_s in leading.items() if time_s <= car.crossed_s)
         line.laps_behind = led - car.laps
         line.gap_s = None if line.laps_behind else _elapsed(leading[car.laps], car.crossed_s)
+        due_s = leading.get(car.laps + 1, math.inf) + (line.gap_s or 0)
+        if clock_s > due_s + _OVERDUE_S:
+            line.gap_s = None
     return line
 
 
