@@ -1,35 +1,24 @@
 """Batches as single rows, for other people's consumers. Delivery is at least once."""
 
 import asyncio
-import io
 import logging
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, partial
+from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 
-import fastavro
-import msgspec
-import pyarrow as pa
 from aiokafka.partitioner import DefaultPartitioner
-from fastavro.schema import fingerprint, to_parsing_canonical_form
 
-from schemas.batch import Batch
-from schemas.decoding import decode
-from schemas.entity import Catalogue, Entity, Type
+from schemas.entity import Catalogue
 from schemas.errors import DamagedError
-from schemas.window import EPOCH
 from stream.bus.kafka import RUN_ID_HEADER, KafkaBus
 from stream.bus.kafka.cluster import Cluster
 from stream.bus.kafka.producer import Producer
 from stream.live.state import Arrival
+from stream.live.worker.records import Record, records_of
 
 log = logging.getLogger(__name__)
 
-_SINGLE_OBJECT = b"\xc3\x01"
-_DRIVER_FIELDS = ("driver_number", "overtaking_driver_number")
-
-Record = tuple[bytes, bytes]  # key and value
 Headers = Sequence[tuple[str, bytes]]
 
 
@@ -67,54 +56,6 @@ class RowFanOut(Producer):
             partitions = sorted(await producer.partitions_for(topic))
             packed = await asyncio.to_thread(_pack, producer, partitions, records, headers)
             await asyncio.gather(*(send(*one) for one in packed.items()))
-
-
-def records_of(entity: Entity, batch: Batch) -> list[Record]:
-    """Blocks. Rows that bronze would reject, or that the schema cannot hold, are left out."""
-    schema, prefix = _avro(entity)
-    driver_field = next((name for name in _DRIVER_FIELDS if name in entity.fields), "")
-    records = []
-    for row in _rows(entity, batch):
-        value = io.BytesIO()
-        value.write(prefix)
-        try:
-            fastavro.schemaless_writer(value, schema, row)
-        except (ValueError, TypeError, OverflowError):
-            continue
-        driver = row.get(driver_field)
-        key = batch.header.partition if driver is None else str(driver)
-        records.append((key.encode(), value.getvalue()))
-    if left_out := batch.header.row_count - len(records):
-        log.warning("%d rows of %s do not fit the schema and are not sent.", left_out, batch.header)
-    return records
-
-
-@cache
-def _avro(entity: Entity) -> tuple[Any, bytes]:
-    schema = fastavro.parse_schema(dict(entity.avro))
-    digest = fingerprint(to_parsing_canonical_form(schema), "CRC-64-AVRO")
-    return schema, _SINGLE_OBJECT + bytes.fromhex(digest)
-
-
-def _rows(entity: Entity, batch: Batch) -> Iterator[dict[str, Any]]:
-    table = decode(entity, batch, EPOCH).table
-    columns = {
-        name: table[name].cast(pa.int64()) if type_ is Type.TIMESTAMP else table[name]
-        for name, type_ in entity.fields.items()
-    }
-    rows = pa.table(columns).to_pylist()
-    mixed = [name for name, type_ in entity.fields.items() if type_ is Type.MIXED]
-    if not mixed:
-        yield from rows
-        return
-    # Bronze holds these as text, while Avro has the types that they came in.
-    originals = batch.rows()
-    for row, index in zip(rows, table["_row"].to_pylist(), strict=True):
-        try:
-            original = msgspec.json.decode(originals[index])
-        except (msgspec.MsgspecError, RecursionError):
-            continue
-        yield row | {name: original.get(name) for name in mixed}
 
 
 def _pack(
