@@ -90,6 +90,8 @@ def read_seed(path: Path) -> str:
 
 
 def _value(column: Column, cell: str) -> str:
+    if column.clean is not str:  # free text keeps its symbols
+        cell = unicodedata.normalize("NFKC", cell)  # full-width digits, for one
     value = "" if cell.lower() in _BLANKS else column.clean(cell)
     if column.required and not value:
         raise ValueError("is needed. Fill it in, or delete the line")
@@ -158,5 +160,5 @@ def _find_header(path: Path, lines: list[str], names: list[str]) -> tuple[int, s
 
 def _tidy(cell: str) -> str:
     """Without odd spaces, invisible marks, or the `="..."` that makes a spreadsheet keep text."""
-    text = " ".join(unicodedata.normalize("NFKC", _INVISIBLE.sub("", cell)).split())
+    text = " ".join(_INVISIBLE.sub("", cell).split())
     return re.sub(r'^="(.*)"$|^\'([0-9]+)$', r"\1\2", text)

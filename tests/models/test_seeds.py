@@ -92,3 +92,8 @@ def test_a_description_survives_any_delimiter(read, words, delimiter):
     rows = [EVENTS.strip().split(","), ["1", "4", "2", "damage", description]]
     csv.writer(saved, delimiter=delimiter).writerows(rows)
     assert list(csv.reader(io.StringIO(read(saved.getvalue())))) == rows
+
+
+def test_a_description_keeps_its_symbols_while_numbers_are_made_plain(read):
+    one = "\N{FULLWIDTH DIGIT ONE}"
+    assert read(f"{EVENTS}{one},,,debris,2 m² at № 4\n") == EVENTS + "1,,,debris,2 m² at № 4\n"
