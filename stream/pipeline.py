@@ -89,14 +89,18 @@ async def _loading(pipeline: Pipeline, warehouse: Warehouse) -> AsyncIterator[No
 
 async def _load_what_a_crash_left(pipeline: Pipeline, warehouse: Warehouse) -> None:
     """The in-process bus forgets, so find what is archived but not audited."""
-    audited: Counter[str] = Counter()
+    batches: Counter[str] = Counter()
+    rows: Counter[str] = Counter()
     tallies = await warehouse.tallies()
     pipeline.catalogue.require(tally.entity for tally in tallies)
     for tally in tallies:
-        audited[tally.partition] += tally.batches
+        batches[tally.partition] += tally.batches
+        rows[tally.partition] += tally.rows
     for partition in await pipeline.archive.partitions():
         archived = await pipeline.archive.headers(partition)
-        if len(archived) == audited[partition]:
+        # Rows too: the audit also counts batches whose objects the archive has since lost.
+        totals = len(archived), sum(header.row_count for header in archived)
+        if totals == (batches[partition], rows[partition]):
             continue
         known = {entry.header for entry in await warehouse.audit(partition)}
         for header in (header for header in archived if header not in known):
