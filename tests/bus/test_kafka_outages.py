@@ -1,6 +1,9 @@
 import asyncio
+import gc
 
 import pytest
+from aiokafka import errors
+from aiokafka.client import AIOKafkaClient
 
 from schemas.errors import TransientError
 from tests.bus.support import DEADLINE_S, Collector, batch, eventually, ids, opened_bus, use, worker
@@ -49,6 +52,32 @@ async def test_shutting_down_does_not_hang_on_a_broker_that_does(kafka, prefix):
                 await asyncio.wait_for(bus.publish(batch(1)), 0.5)
     finally:
         kafka.resume()
+
+
+async def test_a_cluster_that_lists_no_brokers_for_a_moment_is_an_outage(
+    prefix, monkeypatch, caplog
+):
+    look_up = AIOKafkaClient.coordinator_lookup
+
+    async def with_no_broker_listed(client, *arguments):
+        monkeypatch.setattr(AIOKafkaClient, "coordinator_lookup", look_up)
+        monkeypatch.setattr(client, "get_random_node", lambda: None)
+        return await look_up(client, *arguments)
+
+    async with opened_bus() as bus:
+        await bus.publish(batch())
+        monkeypatch.setattr(AIOKafkaClient, "coordinator_lookup", with_no_broker_listed)
+        assert await bus.lag("warehouse") == 1
+    assert "no broker is listed" in caplog.text
+
+
+async def test_only_what_a_discarded_client_leaves_behind_is_kept_out_of_the_log(prefix, caplog):
+    async with opened_bus():
+        for error in (errors.ProducerClosed(), ValueError("a fault of ours")):
+            asyncio.get_running_loop().create_future().set_exception(error)
+        gc.collect()
+    assert "a fault of ours" in caplog.text
+    assert "ProducerClosed" not in caplog.text
 
 
 async def test_a_rebalance_waits_for_the_write_in_hand(prefix, monkeypatch):

@@ -46,7 +46,7 @@ def run_campaign(folder, faults, seed, *, turns=None, with_silver=True, say=prin
         serving([race.rekeyed(key, key) for key in keys]) as api,
         deployed(folder, api, **servers) as rig,
     ):
-        checker, sessions = Checker(api), []
+        checker, sessions = Checker(api, rig.never_archived), []
         for session, chosen in zip(keys, turns or shuffled_turns(rig, generator), strict=False):
             say(f"Session {session}: {'; '.join(fault.name for fault in chosen)}")
             sessions.append(session)

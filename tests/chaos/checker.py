@@ -38,8 +38,9 @@ def served(api, endpoint, session):
 class Checker:
     """Each check returns what is wrong, as sentences."""
 
-    def __init__(self, api):
+    def __init__(self, api, never_archived):
         self._api = api
+        self._never_archived = never_archived
         self._ever_archived = defaultdict(set)
         self.rows_compared = 0
 
@@ -75,11 +76,12 @@ class Checker:
         current = surviving(headers)
         async with aclosing(await _warehouse()) as warehouse:
             ours = f"where partition_key = '{partition}'"
-            audit = _select(warehouse, f"select batch_id from bronze.load_audit {ours}")
+            audit = _select(warehouse, f"select batch_id, entity from bronze.load_audit {ours}")
             rejects = _select(warehouse, f"select * from bronze.rejects {ours}")
-            faults += _differences(
-                "audit entries", [h.batch_id for h in headers], [row["batch_id"] for row in audit]
-            )
+            ids = {header.batch_id for header in headers}
+            if partition in self._never_archived:  # the audit remembers them; bronze must not
+                ids |= {row["batch_id"] for row in audit if row["entity"] == "car_data"}
+            faults += _differences("audit entries", ids, [row["batch_id"] for row in audit])
             for entity, rows in expected.items():
                 self.rows_compared += len(rows)
                 kept = [row for h in current if h.entity == entity.name for row in payloads[h]]

@@ -54,6 +54,7 @@ class Rig:
         self.traps.mkdir(parents=True)
         self.headcount = dict.fromkeys(GROUPS, 2 if kafka else 0)
         self.commands = []
+        self.never_archived = set()  # sessions whose car_data was made to expire on the way
         self._sources = []
         self._threads = ThreadPoolExecutor()
         self._closing = threading.Event()

@@ -157,9 +157,10 @@ def offsets_expire(turn, group):
     rig.settle()
     wait_until(lambda: rig.mentions("fell out of retention") > reports, "the loss to be told")
     if group == "archive":
+        rig.never_archived.add(str(turn.session))
         turn.backfill("--refresh")
         rig.settle()
-        rig.run("verify", "--repair")  # bronze had batches that the archive never will
+        rig.run("verify")
     else:
         turn.replay()
 

@@ -20,6 +20,15 @@ T = TypeVar("T")
 # It logs each failed connection ten times a second. We report an outage once for each retry.
 logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
 
+
+def _is_not_from_a_discarded_client(record: logging.LogRecord) -> bool:
+    """Its tasks fail with nobody waiting, and asyncio would log a traceback for each."""
+    error = record.exc_info[1] if record.exc_info else None
+    return not isinstance(error, errors.KafkaError) and "aiokafka" not in record.getMessage()
+
+
+logging.getLogger("asyncio").addFilter(_is_not_from_a_discarded_client)
+
 _CLOSE_DEADLINE_S = 5
 _SIGN_IN = "Check F1STREAM_KAFKA_USERNAME, _PASSWORD and _SASL_MECHANISM."
 _GRANT = "Grant this user Create, Describe, Read and Write on our topics, and Read on our groups."
@@ -93,6 +102,11 @@ class Cluster:
                 yield
         except (errors.KafkaError, OSError) as error:
             raise self._translate(error) from error
+        except AssertionError as error:
+            # A broker that wakes from a long pause lists no brokers, which aiokafka rules out.
+            if "bootstrap" not in str(error):
+                raise
+            raise self._translate(errors.KafkaError("no broker is listed")) from error
 
     def _translate(self, error: Exception) -> F1StreamError:
         for cause in (error, error.__cause__):
