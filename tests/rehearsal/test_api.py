@@ -196,7 +196,7 @@ def test_a_file_as_an_editor_saves_it_gives_the_same_rows(folder):
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        ("laps.json.gz", gzip.compress(b"[1,2,3]")[:-9]),
+        ("laps.json.gz", gzip.compress(b"[1,2,3]", mtime=0)[:-9]),
         ("laps.json", b'{"detail":"No results found."}'),
         ("laps.json", "[]".encode("utf-16")),
         ("laps.json", b""),
