@@ -93,7 +93,7 @@ class Batch:
         window: Window,
         fetched_at: datetime,
         unpacked: bool = False,
-    ) -> "Batch":
+    ) -> Batch:
         """Hash, count and compress a JSON array. Raises DamagedError for anything else."""
         rows = split_rows(payload)
         digest = hashlib.sha256(payload).hexdigest()
@@ -102,7 +102,7 @@ class Batch:
         batch = cls(header, bytes(memoryview(zstandard.ZstdCompressor(level=1).compress(payload))))
         return batch._keeping(rows) if unpacked else batch
 
-    def unpacked(self) -> "Batch":
+    def unpacked(self) -> Batch:
         """An equal batch that keeps its checked rows, so that no later stage repeats that work."""
         return self._keeping(self.rows())
 
@@ -144,7 +144,7 @@ class Batch:
             raise DamagedError(f"it holds {len(rows)} rows, not {self.header.row_count}")
         return rows
 
-    def _keeping(self, rows: list[msgspec.Raw]) -> "Batch":
+    def _keeping(self, rows: list[msgspec.Raw]) -> Batch:
         batch = Batch(self.header, self.compressed)
         object.__setattr__(batch, "_rows", rows)
         return batch

@@ -49,7 +49,7 @@ class Entity:
     avro: Mapping[str, Any]
 
     @classmethod
-    def from_avro(cls, schema: Mapping[str, Any]) -> "Entity":
+    def from_avro(cls, schema: Mapping[str, Any]) -> Entity:
         entity = cls(
             name=schema["name"],
             namespace=schema["namespace"],
@@ -101,7 +101,7 @@ class Catalogue:
         self._entities = {entity.name: entity for entity in entities}
 
     @classmethod
-    def load(cls, folder: Path = OPENF1_SCHEMAS) -> "Catalogue":
+    def load(cls, folder: Path = OPENF1_SCHEMAS) -> Catalogue:
         entities = []
         for path in sorted(folder.glob("*.avsc")):
             try:

@@ -32,7 +32,7 @@ class Window:
             raise ValueError("a window must start before it ends")
 
     @classmethod
-    def spanning(cls, first: datetime, last: datetime) -> "Window":
+    def spanning(cls, first: datetime, last: datetime) -> Window:
         return cls(first, last + TICK)
 
     @property
@@ -46,10 +46,10 @@ class Window:
     def __contains__(self, moment: datetime) -> bool:
         return self.low <= moment < self.high
 
-    def overlaps(self, other: "Window") -> bool:
+    def overlaps(self, other: Window) -> bool:
         return self.low < other.high and other.low < self.high
 
-    def is_covered_by(self, windows: Iterable["Window"]) -> bool:
+    def is_covered_by(self, windows: Iterable[Window]) -> bool:
         reached = self.low
         for window in sorted(windows, key=lambda window: window.low):
             if window.low > reached:

@@ -32,7 +32,7 @@ def catalogue_of(settings: Settings) -> Catalogue:
     return Catalogue.load(settings.feed / "schemas" if settings.feed else OPENF1_SCHEMAS)
 
 
-def project_of(settings: Settings, catalogue: Catalogue) -> "Project":
+def project_of(settings: Settings, catalogue: Catalogue) -> Project:
     from loaders.build.project import Project
     from stream.openf1.project import f1_project
 

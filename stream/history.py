@@ -37,7 +37,7 @@ class History:
             self._headers[header.entity].append(header)
 
     @classmethod
-    async def read(cls, pipeline: Pipeline, partition: str) -> "History":
+    async def read(cls, pipeline: Pipeline, partition: str) -> History:
         is_whole = await pipeline.archive_is_current()
         headers = await pipeline.archive.headers(partition)
         return await asyncio.to_thread(cls, pipeline, partition, headers, is_whole=is_whole)

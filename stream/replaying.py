@@ -33,7 +33,7 @@ async def partitions_to_load(
 
 
 async def play_each(
-    settings: Settings, archive: Archive, partitions: Sequence[str], player: "Player"
+    settings: Settings, archive: Archive, partitions: Sequence[str], player: Player
 ) -> None:
     from stream.openf1.pacing import script_of
     from stream.replay.paced import Script

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
 
 import tenacity
 
@@ -11,13 +10,12 @@ from stream import metrics
 from stream.clock import Clock
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
 
 _backoff = tenacity.wait_exponential_jitter(initial=0.5, max=30, jitter=0.5)
 LONGEST_RETRY_AFTER_S = 300
 
 
-async def retrying(call: Callable[[], Awaitable[T]], clock: Clock, attempts: int = 8) -> T:
+async def retrying[T](call: Callable[[], Awaitable[T]], clock: Clock, attempts: int = 8) -> T:
     """Eight attempts span about a minute. The last TransientError is raised as it is."""
 
     def wait(state: tenacity.RetryCallState) -> float:

@@ -17,6 +17,6 @@ async def task_group() -> AsyncIterator[asyncio.TaskGroup]:
 
 
 def is_cancelled() -> bool:
-    """For loops that end only by cancellation, which a library can swallow on Python 3.11."""
+    """For loops that end only by cancellation, which a library can swallow."""
     task = asyncio.current_task()
     return task is not None and task.cancelling() > 0

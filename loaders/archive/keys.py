@@ -13,7 +13,7 @@ from schemas.window import Window
 
 FORMAT = "v1"
 _OPEN = "open"
-_TIME = r"\d{8}T\d{6}(?:\.(?!0{6})\d{6})?Z"
+_TIME = r"\d{8}T(?!24)\d{6}(?:\.(?!0{6})\d{6})?Z"  # only the one spelling that we write
 _KEY = re.compile(
     rf"{FORMAT}/([^/]+)/([^/]+)/({_TIME})_(snapshot|delta)_({_TIME}|{_OPEN})_({_TIME}|{_OPEN})"
     r"_(0|[1-9]\d{0,8})_([0-9a-f]{64})\.json\.zst",

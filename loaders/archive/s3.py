@@ -42,7 +42,7 @@ _UNREACHABLE = (
 _CREDENTIALS = "Check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_ENDPOINT_URL"
 
 
-async def open_s3_store(url: str, **client_options: str | None) -> "S3Store":
+async def open_s3_store(url: str, **client_options: str | None) -> S3Store:
     """Makes no request. What `client_options` leave out, botocore looks up as usual."""
     session = AioSession()
     resources = AsyncExitStack()

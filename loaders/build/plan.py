@@ -18,7 +18,7 @@ class Record:
     audit: str = ""  # of the whole audit; set only when nothing at all is due
 
     @classmethod
-    def decode(cls, text: str | None) -> "Record":
+    def decode(cls, text: str | None) -> Record:
         return msgspec.json.decode(text, type=cls) if text else cls()
 
     def encode(self) -> str:

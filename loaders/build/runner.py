@@ -28,6 +28,7 @@ class DbtProcess:
             "DBT_VERSION_CHECK": "false",
             "F1STREAM_BUILD_SCOPE": "",
             "PYTHONUTF8": "1",
+            "PYTHON_DOTENV_DISABLED": "1",  # or dbt takes them from a .env in any folder above
             **warehouse_environment,
         }
         self._process: asyncio.subprocess.Process | None = None

@@ -1,7 +1,5 @@
 """The warehouse: bronze and its audit, and the place where dbt builds on them."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass

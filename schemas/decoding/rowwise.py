@@ -28,7 +28,7 @@ class Reject:
     reason: str
 
     @classmethod
-    def of(cls, row: int, raw: msgspec.Raw, reason: str) -> "Reject":
+    def of(cls, row: int, raw: msgspec.Raw, reason: str) -> Reject:
         return cls(row, bytes(raw).decode(errors="backslashreplace"), reason)
 
 

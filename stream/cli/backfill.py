@@ -38,7 +38,7 @@ def backfill(
     from stream.openf1.seasons import fetch_chosen
     from stream.pipeline import open_pipeline
 
-    async def work(context: "Context") -> None:
+    async def work(context: Context) -> None:
         settings, catalogue, clock = context.settings, context.catalogue, context.clock
         require_openf1(settings)
         async with (

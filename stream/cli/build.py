@@ -37,7 +37,7 @@ def build(
     from stream.feed import chosen_partitions
     from stream.parts import open_archive
 
-    async def work(context: "Context") -> None:
+    async def work(context: Context) -> None:
         settings, clock = context.settings, context.clock
         partitions = None
         if choice:

@@ -14,7 +14,7 @@ def dbt(arguments: typer.Context) -> None:
     from stream.building import open_builder
     from stream.cli.running import run
 
-    async def work(context: "Context") -> None:
+    async def work(context: Context) -> None:
         async with open_builder(context.settings, context.catalogue, context.clock) as builder:
             if code := await builder.run_plain_dbt(arguments.args):
                 raise F1StreamError(f"dbt exited with {code}; its own output says why.")

@@ -30,7 +30,7 @@ def lineage(
     from stream.operations.provenance import trace
     from stream.parts import open_warehouse
 
-    async def work(context: "Context") -> None:
+    async def work(context: Context) -> None:
         settings, catalogue = context.settings, context.catalogue
         async with aclosing(await open_warehouse(settings, catalogue, context.clock)) as warehouse:
             if batch:

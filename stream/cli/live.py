@@ -21,7 +21,7 @@ def live(
     from stream.cli.running import on_stop_signal, run
     from stream.feed import require_openf1
 
-    async def work(context: "Context") -> None:
+    async def work(context: Context) -> None:
         settings = context.settings
         require_openf1(settings)
         if settings.bus == "memory":

@@ -37,7 +37,7 @@ def query(
     from stream.exporting import export
     from stream.parts import open_warehouse
 
-    async def work(context: "Context") -> None:
+    async def work(context: Context) -> None:
         warehouse = await open_warehouse(context.settings, context.catalogue, context.clock)
         async with aclosing(warehouse):
             # On this thread, which has nothing else to do, so that Ctrl-C stops a long query.

@@ -74,7 +74,7 @@ def rehearse(
     from stream.rehearsal.stage import gather_recordings
     from stream.rehearsal.timeline import Lateness
 
-    async def work(context: "Context") -> None:
+    async def work(context: Context) -> None:
         recordings = await gather_recordings(context.settings, folders or [], session or [], seed)
         rules = Rules(Tier(limits), max_rows, gzip, live_lock, token_lifetime)
         rehearsal = Rehearsal(recordings, rules, context.clock)
@@ -86,7 +86,7 @@ def rehearse(
 
 
 async def _serve_until_stopped(
-    rehearsal: "Rehearsal", port: int, mqtt: str | None, *, is_generated: bool
+    rehearsal: Rehearsal, port: int, mqtt: str | None, *, is_generated: bool
 ) -> None:
     import asyncio
 

@@ -37,7 +37,7 @@ def replay(
     from schemas.errors import UsageError
     from stream.cli.running import run
 
-    async def work(context: "Context") -> None:
+    async def work(context: Context) -> None:
         if unknown := [name for name in entity or () if name not in context.catalogue]:
             known = ", ".join(one.name for one in context.catalogue)
             raise UsageError(f"There is no entity {unknown[0]!r}. Choose from {known}.")
@@ -49,7 +49,7 @@ def replay(
     run(work, monitored=True)
 
 
-async def _load(context: "Context", choice: Choice, entities: list[str], *, build: bool) -> None:
+async def _load(context: Context, choice: Choice, entities: list[str], *, build: bool) -> None:
     from stream.bus import WAREHOUSE_GROUP
     from stream.cli.progress import progress
     from stream.cli.running import log
@@ -75,7 +75,7 @@ async def _load(context: "Context", choice: Choice, entities: list[str], *, buil
 
 
 async def _watch(
-    context: "Context", choice: Choice, entities: list[str], speed: float, port: int | None
+    context: Context, choice: Choice, entities: list[str], speed: float, port: int | None
 ) -> None:
     import asyncio
     from contextlib import AsyncExitStack, aclosing

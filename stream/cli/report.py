@@ -36,7 +36,7 @@ def report(
     from stream.parts import open_archive, open_warehouse
     from stream.report.page import write_report
 
-    async def work(context: "Context") -> None:
+    async def work(context: Context) -> None:
         settings, clock = context.settings, context.clock
         require_openf1(settings)
         async with aclosing(await open_archive(settings)) as archive:

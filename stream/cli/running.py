@@ -54,7 +54,7 @@ def reporting_errors() -> Iterator[None]:
         cause = error.strerror or error
         log.error("%s%s. Check the path, its permissions and the disk's space.", cause, place)
         sys.exit(1)
-    except (KeyboardInterrupt, asyncio.CancelledError):
+    except KeyboardInterrupt, asyncio.CancelledError:
         log.error("Interrupted. Nothing is lost: the same command carries on from here.")
         sys.exit(1)
 

@@ -36,7 +36,7 @@ def schedule(
         if not running.cancelled():
             running.result()
 
-    async def work(context: "Context") -> None:
+    async def work(context: Context) -> None:
         settings, catalogue, clock = context.settings, context.catalogue, context.clock
         timetable = ScheduleSettings.load()
         async with open_builder(settings, catalogue, clock) as builder:

@@ -22,7 +22,7 @@ def sessions(
     from stream.openf1.listing import COLUMNS, list_sessions
     from stream.tables import print_table
 
-    async def work(context: "Context") -> None:
+    async def work(context: Context) -> None:
         require_openf1(context.settings)
         rows = await list_sessions(context.settings, context.catalogue, context.clock, choice)
         print_table(COLUMNS, rows)

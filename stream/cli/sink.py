@@ -26,13 +26,13 @@ def sink(
     from stream.parts import open_archive, open_bus, open_warehouse
     from stream.sink import Persistent, Sink, Tidying, drain
 
-    async def open_sink(context: "Context", stack: AsyncExitStack) -> Sink:
+    async def open_sink(context: Context, stack: AsyncExitStack) -> Sink:
         if destination is Destination.ARCHIVE:
             return await stack.enter_async_context(aclosing(await open_archive(context.settings)))
         warehouse = await open_warehouse(context.settings, context.catalogue, context.clock)
         return Tidying(await stack.enter_async_context(aclosing(warehouse)))
 
-    async def work(context: "Context") -> None:
+    async def work(context: Context) -> None:
         group = destination.value
         bus = await open_bus(context.settings, context.catalogue, context.clock)
         async with aclosing(bus), AsyncExitStack() as stack:

@@ -30,7 +30,7 @@ def status(
     from stream.operations.status import read_status
     from stream.parts import open_archive, open_warehouse
 
-    async def work(context: "Context") -> None:
+    async def work(context: Context) -> None:
         settings, catalogue, clock = context.settings, context.catalogue, context.clock
         async with (
             aclosing(await open_archive(settings)) as archive,
@@ -48,7 +48,7 @@ def status(
     run(work)
 
 
-def _show(found: "Status") -> None:
+def _show(found: Status) -> None:
     from dataclasses import astuple
 
     from stream.tables import print_table

@@ -45,7 +45,7 @@ def tail(
         session[0].strip().lower() if session else None, quiet_for, not no_build, serve
     )
 
-    async def work(context: "Context") -> None:
+    async def work(context: Context) -> None:
         require_openf1(context.settings)
         stop = asyncio.Event()
         on_stop_signal(stop.set)

@@ -11,7 +11,7 @@ def validate() -> None:
     from stream.logs import printable
     from stream.operations.validate import Validator
 
-    async def work(context: "Context") -> None:
+    async def work(context: Context) -> None:
         failed = []
         async for result in Validator(context.settings, context.catalogue, context.clock).results():
             verdict = "ok" if result.passed else "FAILED"

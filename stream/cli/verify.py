@@ -21,7 +21,7 @@ def verify(
     from stream.operations.verify import Remedy, Verifier
     from stream.parts import open_archive, open_warehouse
 
-    async def work(context: "Context") -> None:
+    async def work(context: Context) -> None:
         settings, catalogue = context.settings, context.catalogue
         async with (
             aclosing(await open_archive(settings)) as archive,

@@ -26,7 +26,7 @@ class Frame:
     traces: Mapping[int, bytes]
 
     @classmethod
-    def of(cls, catalogue: Catalogue, state: State) -> "Frame":
+    def of(cls, catalogue: Catalogue, state: State) -> Frame:
         seen, encode = view(catalogue, state), msgspec.json.encode
         return cls(
             {name: encode(section) for name, section in seen.sections.items()},

@@ -21,7 +21,7 @@ _MOST_TELEMETRY_WAITING = 256
 @asynccontextmanager
 async def serving(
     settings: Settings, catalogue: Catalogue, clock: Clock, port: int
-) -> AsyncIterator["LivePage"]:
+) -> AsyncIterator[LivePage]:
     """Serves the page on `settings.bind` until the block ends."""
     broadcast = Broadcast(catalogue, clock)
     async with serving_page(broadcast, settings.bind, port) as url, task_group() as tasks:

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import TypeVar
 
 import msgspec
 
@@ -62,9 +61,6 @@ class _MeetingRow(msgspec.Struct):
     is_cancelled: bool | None = None
 
 
-Row = TypeVar("Row", _SessionRow, _MeetingRow)
-
-
 def parse_calendar(
     sessions: Iterable[msgspec.Raw], meetings: Iterable[msgspec.Raw]
 ) -> list[Session]:
@@ -97,7 +93,9 @@ async def archived_calendar(archive: Archive) -> list[Session]:
     return parse_calendar(sessions, meetings)
 
 
-def _readable(rows: Iterable[msgspec.Raw], kind: type[Row]) -> Iterable[Row]:
+def _readable[Row: (_SessionRow, _MeetingRow)](
+    rows: Iterable[msgspec.Raw], kind: type[Row]
+) -> Iterable[Row]:
     for raw in rows:
         try:
             yield msgspec.json.decode(raw, type=kind, strict=False)

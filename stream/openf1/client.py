@@ -4,7 +4,6 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Mapping
 from datetime import datetime, timedelta
-from typing import TypeVar
 
 from schemas.entity import Entity
 from schemas.errors import DamagedError, F1StreamError, TransientError
@@ -18,7 +17,6 @@ from stream.retry import retrying
 from stream.settings import Settings
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
 
 ALL_TIME = Window()
 _LOCK_RECHECK_S = 60
@@ -47,7 +45,7 @@ class OpenF1:
     def url(self, entity: Entity, equals: Mapping[str, str | int], window: Window) -> str:
         return f"{self._url}/{entity.endpoint}?{query_string(equals, entity.time_field, window)}"
 
-    async def get(
+    async def get[T](
         self,
         entity: Entity,
         equals: Mapping[str, str | int],
@@ -73,7 +71,7 @@ class OpenF1:
             async with self._waiting_for_unlock:  # one request a minute, not one for each caller
                 return await self._when_unlocked(fetch)
 
-    async def get_once(
+    async def get_once[T](
         self,
         entity: Entity,
         equals: Mapping[str, str | int],
@@ -101,7 +99,7 @@ class OpenF1:
             await self.sign_in.aclose()
         await self._http.aclose()
 
-    async def _when_unlocked(self, fetch: Callable[[], Awaitable[T]]) -> T:
+    async def _when_unlocked[T](self, fetch: Callable[[], Awaitable[T]]) -> T:
         give_up_at = None
         while True:
             try:

@@ -86,7 +86,7 @@ class Limiter:
     def _requests(self) -> Iterator[sqlite3.Connection]:
         self._path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with closing(sqlite3.connect(self._path, 60, isolation_level=None)) as db, db:
+            with closing(sqlite3.connect(self._path, timeout=60, isolation_level=None)) as db, db:
                 db.executescript(
                     """
                     pragma synchronous = off;

@@ -79,7 +79,7 @@ class SignIn:
             )
         try:
             grant = msgspec.json.decode(response.body, type=_Grant, strict=False)
-        except (msgspec.MsgspecError, ValueError, RecursionError):
+        except msgspec.MsgspecError, ValueError, RecursionError:
             raise TransientError("Signing in got a reply with no token.") from None
         life = timedelta(seconds=grant.expires_in)
         self._token = grant.access_token

@@ -25,7 +25,7 @@ class Lineage:
         self.nodes = {node.name: node for node in nodes}
 
     @classmethod
-    def read(cls, manifest: Path, catalogue: Catalogue, dataset_prefix: str = "") -> "Lineage":
+    def read(cls, manifest: Path, catalogue: Catalogue, dataset_prefix: str = "") -> Lineage:
         parsed = json.loads(manifest.read_bytes())
         relations: dict[str, Any] = {
             key: node
@@ -60,7 +60,7 @@ class Lineage:
         nearest = difflib.get_close_matches(text.rpartition(".")[2], short, n=3, cutoff=0)
         raise F1StreamError(f"There is no model {text!r}. Nearest: {', '.join(nearest)}.")
 
-    def around(self, name: str) -> "Lineage":
+    def around(self, name: str) -> Lineage:
         """Only what this one is made from, and what is made from it."""
         kept = self.ancestors(name) | {name} | self.descendants(name)
         return Lineage(

@@ -173,7 +173,7 @@ def _entry_if_consistent(row: dict[str, Any]) -> AuditEntry | None:
     try:
         entry = audit_entry(row)
         return entry if audit_row(entry) == row and entry.reject_count >= 0 else None
-    except (ValueError, TypeError, AttributeError):
+    except ValueError, TypeError, AttributeError:
         return None
 
 

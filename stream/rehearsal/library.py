@@ -86,7 +86,9 @@ class Library:
         """The keys of the session that began last; empty when none has."""
         horizon = now.timestamp() + _LATEST_LOOKS_AHEAD_S
         begun = [(start, row) for start, _, row in self._schedule if start <= horizon]
-        _, newest = max(reversed(begun), key=lambda entry: entry[0], default=(0, {}))
+        if not begun:
+            return {}
+        _, newest = max(reversed(begun), key=lambda entry: entry[0])
         return {field: newest[field] for field in _SESSION_FIELDS if field in newest}
 
     def is_live(self, now: datetime) -> bool:

@@ -34,7 +34,7 @@ class Recording:
         self.meeting_key: int = self.session["meeting_key"]
 
     @classmethod
-    def of(cls, endpoints: Mapping[str, bytes | list[Any]]) -> "Recording":
+    def of(cls, endpoints: Mapping[str, bytes | list[Any]]) -> Recording:
         """From each endpoint's JSON array, as text or as Python values."""
         readers = {name: partial(rows_from, rows) for name, rows in endpoints.items()}
         return cls(readers, "The recording")
@@ -53,11 +53,11 @@ class Recording:
                     self._read[endpoint] = self._readers[endpoint]()
         return self._read[endpoint]
 
-    def replacing(self, endpoint: str, rows: bytes | list[Any]) -> "Recording":
+    def replacing(self, endpoint: str, rows: bytes | list[Any]) -> Recording:
         kept = {name: partial(self.rows, name) for name in self._readers}
         return Recording(kept | {endpoint: partial(rows_from, rows)}, "The recording")
 
-    def rekeyed(self, session_key: int, meeting_key: int) -> "Recording":
+    def rekeyed(self, session_key: int, meeting_key: int) -> Recording:
         """The same session again under other keys, at no cost in memory."""
         keys = {"session_key": session_key, "meeting_key": meeting_key}
 

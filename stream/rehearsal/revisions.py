@@ -87,7 +87,8 @@ def _event_times(session: _Session, rows: Rows) -> Floats:
     """A row with no date, or an impossibly late one, was written with the row before it."""
     times = np.concatenate([[session.start_s - _HOUR_S], rows.column("date").times])
     is_usable = times < session.end_s + _LONGEST_OVERRUN_S
-    return times[np.maximum.accumulate(np.where(is_usable, np.arange(len(times)), 0))][1:]
+    filled: Floats = times[np.maximum.accumulate(np.where(is_usable, np.arange(len(times)), 0))]
+    return filled[1:]
 
 
 def _lap(session: _Session, lap: Row) -> Versions:

@@ -65,7 +65,7 @@ def _value_of(text: bytes | msgspec.Raw) -> Any:
     """None for what Python cannot hold. The row is still served: it is for the client to reject."""
     try:
         return msgspec.json.decode(text)
-    except (msgspec.MsgspecError, UnicodeError, RecursionError):
+    except msgspec.MsgspecError, UnicodeError, RecursionError:
         return None
 
 
@@ -92,7 +92,7 @@ class Rows:
         self._swaps: list[tuple[bytes, bytes]] = []
 
     @classmethod
-    def of(cls, rows: Iterable[Any]) -> "Rows":
+    def of(cls, rows: Iterable[Any]) -> Rows:
         return cls(msgspec.json.encode(list(rows)))
 
     def __len__(self) -> int:
@@ -135,7 +135,7 @@ class Rows:
         """One dictionary a row, empty for a row that is unreadable. Not for rows in bulk."""
         return [row if isinstance(row, dict) else {} for row in map(_value_of, self.split(indices))]
 
-    def rekeyed(self, keys: Mapping[str, int]) -> "Rows":
+    def rekeyed(self, keys: Mapping[str, int]) -> Rows:
         """The same rows, sharing their memory, sent under other keys than they are filtered by."""
         twin = copy.copy(self)
         first = self.payload(np.arange(min(1, len(self))))

@@ -33,7 +33,7 @@ class Reel:
         self._taken = 0
 
     @classmethod
-    def of(cls, entity: Entity, batch: Batch, replaced: Iterable[Window]) -> "Reel":
+    def of(cls, entity: Entity, batch: Batch, replaced: Iterable[Window]) -> Reel:
         """The batch's rows at their own times, but for bad ones and those in `replaced`. Blocks."""
         table = decode(entity, batch, EPOCH).table
         micros = table[entity.time_field].cast("int64").cast("float64", safe=False)

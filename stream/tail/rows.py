@@ -23,7 +23,7 @@ class Row(NamedTuple):
 def read_row(entity: Entity, text: bytes) -> Row:
     try:
         fields = _OBJECT.decode(text)
-    except (msgspec.MsgspecError, ValueError, RecursionError):
+    except msgspec.MsgspecError, ValueError, RecursionError:
         fields = {}
     return Row(text, fields, time_of(fields.get(entity.time_field or "")))
 

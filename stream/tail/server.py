@@ -7,14 +7,11 @@ wrong clock here does no harm, and a rehearsal of an old race can run at any spe
 from collections import deque
 from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
-from typing import TypeVar
 
 from schemas.entity import Entity
 from schemas.window import Window
 from stream.clock import Clock
 from stream.openf1.client import ALL_TIME, OpenF1
-
-T = TypeVar("T")
 
 _READINGS_APART = timedelta(seconds=0.5)
 _READINGS_KEPT = 4
@@ -48,7 +45,7 @@ class Server:
         """On our clock."""
         return (moment - self.now()).total_seconds() / self.speed
 
-    async def get(
+    async def get[T](
         self,
         entity: Entity,
         equals: Mapping[str, str | int],
@@ -60,7 +57,7 @@ class Server:
         self._read_time()
         return reply
 
-    async def get_once(
+    async def get_once[T](
         self,
         entity: Entity,
         equals: Mapping[str, str | int],

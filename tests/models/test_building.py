@@ -20,6 +20,11 @@ def test_an_empty_warehouse_builds_every_table_empty(home):
     assert {table.num_rows for table in home.contents().values()} == {0}
 
 
+def test_a_dotenv_meant_for_another_dbt_project_is_ignored(home, tmp_path):
+    (tmp_path / ".env").write_text("DBT_TARGET=elsewhere\n")
+    assert home.dbt("parse") == 0
+
+
 def check_alone(home, seasons, recording):
     home.load_session(timing_rows(recording))
     home.load_telemetry(recording)

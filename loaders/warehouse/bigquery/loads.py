@@ -63,7 +63,7 @@ class Parcel:
     rejects: Sequence[Reject]
 
     @classmethod
-    def of(cls, entity: Entity, batch: Batch, loaded_at: datetime) -> "Parcel":
+    def of(cls, entity: Entity, batch: Batch, loaded_at: datetime) -> Parcel:
         """Blocks. Raises if the rows do not fit one append."""
         decoded = decode(entity, batch, loaded_at)
         if decoded.table.nbytes > MAX_APPEND_BYTES:
@@ -78,7 +78,7 @@ class Parcel:
         entry = AuditEntry(self.batch.header, len(self.rejects), self.loaded_at)
         return Load(entry, *self._extremes(), stream, end_offset)
 
-    def refusing(self, reasons: Mapping[int, str]) -> "Parcel":
+    def refusing(self, reasons: Mapping[int, str]) -> Parcel:
         """With the rows at these indexes of `rows` moved to the rejects. Blocks."""
         if not reasons:
             return self
@@ -92,7 +92,7 @@ class Parcel:
         kept = self.rows.filter(pc.invert(pc.is_in(self.rows["_row"], numbers)))
         return replace(self, rows=kept, rejects=[*self.rejects, *refused])
 
-    def within_partitions(self, today: datetime) -> "Parcel":
+    def within_partitions(self, today: datetime) -> Parcel:
         """Without the rows whose day the Write API would refuse. Blocks."""
         column = self.entity.partition_by_day
         if column not in self.entity.fields:  # a load time out of range is no fault of the row

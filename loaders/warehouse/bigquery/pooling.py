@@ -3,21 +3,17 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
 
 from schemas.errors import F1StreamError
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
 
 @dataclass
-class _Round(Generic[Item, Result]):
+class _Round[Item, Result]:
     items: list[Item] = field(default_factory=list)
     outcome: tuple[Result] | F1StreamError | None = None
 
 
-class Pooled(Generic[Item, Result]):
+class Pooled[Item, Result]:
     """Runs one call at a time. Callers who wait together share the next one.
 
     A caller never gets the result of a call that began before it asked. The call must be

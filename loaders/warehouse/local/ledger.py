@@ -122,7 +122,7 @@ def set_state(db: sqlite3.Connection, name: str, value: str | int) -> None:
 
 def _open(database: str | Path, *, uri: bool = False) -> sqlite3.Connection:
     db = sqlite3.connect(
-        database, _BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False, uri=uri
+        database, timeout=_BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False, uri=uri
     )
     db.row_factory = sqlite3.Row
     return db

@@ -51,7 +51,7 @@ class Contents:
     newest_audit: str
 
     @classmethod
-    def read(cls, ledger: Ledger, catalogue: Catalogue) -> "Contents":
+    def read(cls, ledger: Ledger, catalogue: Catalogue) -> Contents:
         bronze = {f"bronze.{entity.name}": bronze_schema(entity) for entity in catalogue}
         bronze |= {audit.RELATION: AUDIT_SCHEMA, REJECTS: REJECTS_SCHEMA}
         files = defaultdict(list)

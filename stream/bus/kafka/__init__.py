@@ -35,7 +35,7 @@ _PASSING_RETENTION = timedelta(days=1)
 _POLL_S = 0.05
 
 
-async def open_kafka_bus(settings: Settings, catalogue: Catalogue, clock: Clock) -> "KafkaBus":
+async def open_kafka_bus(settings: Settings, catalogue: Catalogue, clock: Clock) -> KafkaBus:
     """Connects, and creates what topics are missing, on first use."""
     servers = settings.bus.removeprefix("kafka://")
     return KafkaBus(Cluster(servers, KafkaSettings.load(), clock), catalogue)

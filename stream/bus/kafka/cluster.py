@@ -5,7 +5,7 @@ import logging
 import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from aiokafka import errors
 from aiokafka.conn import collect_hosts, create_conn
@@ -14,8 +14,6 @@ from schemas.errors import F1StreamError, TransientError
 from stream.bus.kafka.settings import KafkaSettings
 from stream.clock import Clock
 from stream.retry import retrying
-
-T = TypeVar("T")
 
 # It logs each failed connection ten times a second. We report an outage once for each retry.
 logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
@@ -73,7 +71,7 @@ class Cluster:
         refresh = {"metadata_max_age_ms": int(self.settings.session_timeout_s * 1000)}
         return {"bootstrap_servers": self._servers} | refresh | self._connection_options
 
-    async def persist(self, call: Callable[[], Awaitable[T]]) -> T:
+    async def persist[T](self, call: Callable[[], Awaitable[T]]) -> T:
         """Sits out an outage of several minutes, but not an address that has never answered."""
         if not self._was_reached:
             await retrying(self.reach, self._clock, attempts=3)

@@ -69,7 +69,7 @@ class Member(Client, ConsumerRebalanceListener):  # type: ignore[misc]
         async with self._use() as consumer:
             try:
                 await consumer.commit(offsets)
-            except (errors.CommitFailedError, errors.IllegalStateError):
+            except errors.CommitFailedError, errors.IllegalStateError:
                 return
 
     def release(self) -> None:

@@ -4,7 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from aiokafka import AIOKafkaClient, TopicPartition, errors
 from aiokafka.protocol.admin import DescribeGroupsRequest
@@ -14,7 +14,6 @@ from aiokafka.protocol.offset import OffsetRequest
 
 from stream.bus.kafka.cluster import Client, Cluster, raise_for
 
-T = TypeVar("T")
 Offsets = dict[TopicPartition, int]
 
 _EARLIEST, _LATEST = -2, -1
@@ -117,7 +116,7 @@ async def _ask_coordinator(client: Any, group_id: str, request: Any) -> Any:
     return await client.send(await client.coordinator_lookup(_GROUP_COORDINATOR, group_id), request)
 
 
-async def _once_settled(ask: Callable[[], Awaitable[T]]) -> T:
+async def _once_settled[T](ask: Callable[[], Awaitable[T]]) -> T:
     """A new topic or group lacks a leader for a moment, which is no outage."""
     while True:
         try:

@@ -43,7 +43,7 @@ class _Car:
     def reported(self) -> float:
         return self.reports[-1]["position"] if self.reports else math.inf
 
-    def has_passed(self, ahead: "_Car") -> bool:
+    def has_passed(self, ahead: _Car) -> bool:
         if self.laps != ahead.laps or ahead.has_finished:
             return False
         since_s = ahead.crossed_s

@@ -59,7 +59,7 @@ def _fields(entity: Entity, batch: Batch, table: pa.Table) -> Iterator[pa.Array]
 def _member(row: msgspec.Raw, name: str) -> object:
     try:
         return msgspec.json.decode(row).get(name)
-    except (msgspec.MsgspecError, RecursionError):
+    except msgspec.MsgspecError, RecursionError:
         return _UNREADABLE
 
 
@@ -70,7 +70,7 @@ def _encoded(entity: Entity, name: str, values: Sequence[object]) -> pa.Array:
         buffer = io.BytesIO()
         try:
             fastavro.schemaless_writer(buffer, schema, {name: value})
-        except (ValueError, TypeError, OverflowError):
+        except ValueError, TypeError, OverflowError:
             return None
         return buffer.getvalue()
 

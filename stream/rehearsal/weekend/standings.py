@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Mapping
 from itertools import combinations, pairwise
-from typing import TypeVar
 
 import numpy as np
 
@@ -17,8 +16,6 @@ from stream.rehearsal.weekend.session import (
     position_changes,
     result,
 )
-
-_Who = TypeVar("_Who")
 
 _UPDATES_EVERY_S = 4
 _POINTS = dict(enumerate((25, 18, 15, 12, 10, 8, 6, 4, 2, 1), 1))
@@ -109,7 +106,7 @@ def _championships(won: Mapping[int, float]) -> dict[str, list[Row]]:
     }
 
 
-def _table(field: str, held: Mapping[_Who, float], won: Mapping[_Who, float]) -> list[Row]:
+def _table[Who](field: str, held: Mapping[Who, float], won: Mapping[Who, float]) -> list[Row]:
     before = sorted(held, key=lambda who: -held[who])
     return [
         {
