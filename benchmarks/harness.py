@@ -58,13 +58,13 @@ def environment(settings: Mapping[str, object]) -> dict[str, str]:
     return inherited | _QUIET | {name: str(value) for name, value in settings.items()}
 
 
-def peer_python(name: str, requirements: Sequence[str]) -> Path:
+def peer_python(name: str, requirements: Sequence[str], base: str = sys.executable) -> Path:
     """The interpreter of an environment of the peer's own, made on first use."""
     folder = ROOT / ".benchmarks" / name
     python, stamp = folder / "bin" / "python", folder / "requirements"
     if not stamp.exists() or stamp.read_text() != " ".join(requirements):
         uv = Path(sys.executable).with_name("uv")
-        subprocess.run([uv, "venv", "-q", "--clear", "-p", sys.executable, folder], check=True)
+        subprocess.run([uv, "venv", "-q", "--clear", "-p", base, folder], check=True)
         install = [uv, "pip", "install", "-q", "--compile-bytecode", "-p", python, *requirements]
         subprocess.run(install, check=True)
         stamp.write_text(" ".join(requirements))

@@ -36,7 +36,8 @@ from tests.cluster.processes import Command, wait_until
 from tests.services.kafka import Kafka
 from tests.support.rehearsal import serving
 
-QUIX = ("quixstreams[parquet]==3.28.1",)
+QUIX = ("quixstreams[parquet]==3.28.2",)
+QUIX_PYTHON = "3.14"  # its rocksdict has no build for 3.15
 PEER = Path(__file__).parent / "peers" / "quix_rows.py"
 ROUNDS = 3
 CATALOGUE = Catalogue.load()
@@ -104,7 +105,7 @@ def time_ours(race, settings):
 
 
 def quix_rate(race, kafka, folder):
-    peer = [peer_python("quix", QUIX), PEER]
+    peer = [peer_python("quix", QUIX, QUIX_PYTHON), PEER]
     telemetry = [batch for batch in race if batch.header.entity in ("car_data", "locations")]
     for batch in telemetry:
         with (folder / f"{batch.header.entity}.jsonl").open("ab") as file:
