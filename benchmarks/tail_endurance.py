@@ -7,7 +7,7 @@ import asyncio
 import multiprocessing
 import statistics
 import time
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from datetime import datetime, timedelta
 from types import SimpleNamespace
 
@@ -34,9 +34,10 @@ def answer_requests(race, pipe):
     now = START
     rehearsal = rehearsal_of(race, clock=SimpleNamespace(now=lambda: now), tier="paid")
     rehearsal.play(Playback(1, BENCHMARK_RACE))
-    while True:
-        now, request = pipe.recv()
-        pipe.send(rehearsal.answer(request))
+    with suppress(EOFError):  # the tail has ended
+        while True:
+            now, request = pipe.recv()
+            pipe.send(rehearsal.answer(request))
 
 
 async def cost_of_a_minute(clock, start):
