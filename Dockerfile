@@ -1,4 +1,4 @@
-ARG PYTHON_IMAGE=python:3.15-slim
+ARG PYTHON_IMAGE=python:3.14-slim
 
 FROM ${PYTHON_IMAGE} AS build
 COPY . /source

@@ -37,7 +37,7 @@ sources: .venv/.core
 	$(BIN)/python -c "from loaders.build.sources import *; print(sources_yaml(Catalogue.load()), end='')" > dbt/models/bronze.yml
 
 constraints: $(BIN)/uv
-	$(BIN)/uv pip compile --quiet --universal --upgrade --no-header --no-annotate \
+	$(BIN)/uv pip compile --quiet --universal --upgrade --python-version 3.14 --no-header --no-annotate \
 		--all-extras --group dev pyproject.toml -o constraints.txt
 
 $(BIN)/uv:

@@ -26,7 +26,7 @@ _PLATFORMS = {"x86_64": "amd64", "aarch64": "arm64", "arm64": "arm64"}
 
 def _install(folder):
     folder.mkdir()
-    python = "3.13"  # its DuckDB has no wheel for 3.15; uv finds or fetches this
+    python = "3.13"  # uv finds or fetches it
     if micromamba := shutil.which("micromamba"):
         run(
             *(micromamba, "create", "--yes", "--quiet", "--prefix", folder / "python"),
