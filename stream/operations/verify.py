@@ -137,11 +137,12 @@ class Verifier:
         headers = {header.batch_id: header for header in (*audited, *archived)}
         replaceable = superseded(headers.values())
         droppable = superseded(audited)
-        for batch_id in entries.keys() - headers.keys():
+        for batch_id in sorted(entries.keys() - headers.keys(), key=str):
             message = f"load_audit has a row {batch_id} that describes no batch"
             yield Finding(message, Remedy.DISCARD, batch_id=batch_id)
         in_archive = {header.batch_id for header in archived}
-        for batch_id, header in headers.items():
+        # A warehouse returns rows in any order, and two runs should read alike.
+        for batch_id, header in sorted(headers.items(), key=lambda item: key_of(item[1])):
             entry = entries.get(batch_id)
             lost = f"Archive object {key_of(header)} is missing, though it was loaded."
             if fault := damage.get(batch_id) if batch_id in in_archive else lost:
