@@ -146,6 +146,6 @@ async def test_the_replay_command_plays_qatar_to_its_classification(
         await asyncio.to_thread(replay.await_output, "Playing")
         async with watching(f"http://127.0.0.1:{port}/") as viewer:
             await viewer.sees("#order", "Order on the road")
-            assert len(await viewer.places_of_chosen_car(frames=60)) > 1
+            await eventually(viewer.chosen_car_moves, True)  # it begins on the grid
             await viewer.sees("#order", "Classification")
             await viewer.sees_order(classified(recordings / "9655"))

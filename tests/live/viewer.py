@@ -46,3 +46,6 @@ class Viewer:
 
     async def places_of_chosen_car(self, frames):
         return {tuple(place) for place in await self.page.evaluate(_PLACES, frames)}
+
+    async def chosen_car_moves(self):
+        return len(await self.places_of_chosen_car(frames=60)) > 1

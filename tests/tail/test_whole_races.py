@@ -46,7 +46,9 @@ async def test_at_the_paid_limits_every_row_is_sent_once_and_promptly(tmp_path, 
     rig = Rig(tmp_path, race, key=race.session_key, skip_s=-3700)
     await rig.tail(quiet_for_s=600)
 
-    assert rig.rehearsal.counts().keys() <= {200, 404}
+    refused = [one for one in rig.rehearsal.requests() if one.status not in (200, 404)]
+    # Settling a race that overran splits its last window, as a backfill does.
+    assert all(one.status == 422 and one.played_at > rig.player.end for one in refused), refused
     for endpoint in ("car_data", "location", "position"):
         polls = [one.at for one in rig.asked(endpoint) if one.played_at < rig.player.end]
         assert polls[-1] - polls[0] > timedelta(hours=2.5)
