@@ -142,7 +142,7 @@ class Verifier:
             yield Finding(message, Remedy.DISCARD, batch_id=batch_id)
         in_archive = {header.batch_id for header in archived}
         # A warehouse returns rows in any order, and two runs should read alike.
-        for batch_id, header in sorted(headers.items(), key=lambda item: key_of(item[1])):
+        for batch_id, header in sorted(headers.items(), key=lambda item: item[1].version):
             entry = entries.get(batch_id)
             lost = f"Archive object {key_of(header)} is missing, though it was loaded."
             if fault := damage.get(batch_id) if batch_id in in_archive else lost:
